@@ -1,0 +1,49 @@
+/** The SQLSTATEs that users see, whether SQL or TypeScript found the fault. */
+export const SqlState = {
+  malformedTime: '22007',
+  badArgument: '22023',
+  unreadableParquet: '22000',
+  columnMismatch: '42804',
+  missingPrivilege: '42501',
+  unknownTable: '42P01',
+  unknownObject: '42704',
+  nameInUse: '42710',
+  wrongState: '55000',
+  storageFailure: '58030',
+  pastLimit: '54000',
+  unsupported: '0A000',
+  internal: 'XX000',
+} as const;
+
+export interface ErrorContext {
+  /** The offending value. */
+  detail?: string | undefined;
+  /** The next step. */
+  hint?: string | undefined;
+  cause?: unknown;
+}
+
+/** An error in PostgreSQL's shape, so that `wait()` can raise it unchanged. */
+export class MetastoreError extends Error {
+  override readonly name = 'MetastoreError';
+  readonly code: string;
+  readonly detail: string | undefined;
+  readonly hint: string | undefined;
+
+  constructor(code: string, message: string, context: ErrorContext = {}) {
+    super(message, { cause: context.cause });
+    this.code = code;
+    this.detail = context.detail;
+    this.hint = context.hint;
+  }
+}
+
+/** Reads a text property of a thrown value. `instanceof` fails for errors from another realm. */
+export function errorField(error: unknown, field: string): string | undefined {
+  const value: unknown = typeof error === 'object' && error !== null ? Reflect.get(error, field) : undefined;
+  return typeof value === 'string' && value !== '' ? value : undefined;
+}
+
+export function messageOf(error: unknown): string {
+  return errorField(error, 'message') ?? errorField(error, 'code') ?? String(error);
+}

@@ -1,0 +1,69 @@
+/** How to reach an S3 store, as `add_storage` takes it. Credentials come from the environment. */
+export interface StorageOptions {
+  endpoint?: string;
+  region?: string;
+  force_path_style?: boolean;
+  profile?: string;
+}
+
+export interface StoredFile {
+  key: string;
+  sizeBytes: number;
+  modifiedAt: Date;
+}
+
+export interface Move {
+  from: string;
+  to: string;
+}
+
+/** A key that a bulk call could not handle. The other keys of the call are unaffected. */
+export interface KeyFailure {
+  key: string;
+  reason: string;
+}
+
+export interface UnfinishedUpload {
+  key: string;
+  uploadId: string;
+  startedAt: Date;
+}
+
+/**
+ * The files under one root. A key is a canonical path below it: `/` between segments, and no empty,
+ * `.` or `..` segment. No call reaches outside the root, through `..` or a symlink.
+ */
+export interface Storage {
+  /** The root's canonical URI, which ends in `/`. A file's URI is this followed by its key. */
+  readonly uri: string;
+
+  /** Creates a local root if its parent exists, or checks that the bucket can be reached. */
+  prepareRoot(): Promise<void>;
+  makeDirectory(prefix: string): Promise<void>;
+  /** Streams the files at any depth under a prefix, which is empty or ends in `/`. Skips symlinks. */
+  list(prefix: string): AsyncIterable<StoredFile>;
+  stat(key: string): Promise<StoredFile | undefined>;
+  /** Reads a small file whole. Raises 54000 if it is larger than `maxBytes`. */
+  read(key: string, maxBytes: number): Promise<Buffer | undefined>;
+  /** Writes a small file atomically and durably. With `exclusive`, returns false if the key exists. */
+  write(key: string, content: Uint8Array, options?: { exclusive?: boolean }): Promise<boolean>;
+  /** Makes a private local copy. */
+  download(key: string, localPath: string): Promise<void>;
+  /** A local path with the file's bytes: the file itself on disk, or else a copy at `sparePath`. */
+  readablePath(key: string, sparePath: string): Promise<string>;
+  /** Stores local files durably under new keys. It may move the local files away. */
+  uploadMany(files: readonly { localPath: string; key: string }[]): Promise<void>;
+  /** A key that is already missing counts as deleted. */
+  deleteMany(keys: readonly string[]): Promise<KeyFailure[]>;
+  /** Safe to repeat: a move whose source is gone counts as done if its target exists. Fails by `from`. */
+  moveMany(moves: readonly Move[]): Promise<KeyFailure[]>;
+  /** Removes the directories above these keys that are now empty, up to but not including `floor`. */
+  pruneDirectories(keys: readonly string[], floor: string): Promise<void>;
+  /** True in a versioned bucket, where a delete frees nothing. */
+  keepsDeletedBytes(): Promise<boolean>;
+  /** Undefined where space has no known limit. */
+  freeBytes(): Promise<number | undefined>;
+  listUnfinishedUploads(prefix: string): AsyncIterable<UnfinishedUpload>;
+  abortUpload(upload: UnfinishedUpload): Promise<void>;
+  close(): void;
+}
