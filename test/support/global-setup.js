@@ -1,0 +1,7 @@
+import { tsImport } from 'tsx/esm/api';
+
+export default async function globalSetup() {
+  // Jest's own loader does not map `.js` imports to TypeScript sources in a global hook.
+  const { startTestServers } = await tsImport('./start-servers.ts', import.meta.url);
+  globalThis.stopTestServers = await startTestServers();
+}

@@ -1,0 +1,90 @@
+import { once } from 'node:events';
+import { createServer, request as forwardRequest } from 'node:http';
+import { buffer } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { S3 } from '@aws-sdk/client-s3';
+
+const ENTITIES = { amp: '&', lt: '<', gt: '>', quot: '"', apos: "'" };
+
+/** A loopback proxy before our MinIO that misbehaves as other S3 stores do. */
+export async function startS3Proxy(upstream = process.env.TEST_S3_ENDPOINT) {
+  const faults = {
+    /** Whole object keys, without the bucket, whose deletion is denied. */
+    deniedKeys: new Set<string>(),
+    requireContentMd5: false,
+    noBulkDelete: false,
+    /** Answer 503 to this many of the next requests. */
+    unavailableRequests: 0,
+    latencyMs: 0,
+  };
+  const requests = { total: 0, bulkDeletes: 0, singleDeletes: 0, unavailable: 0 };
+  const client = new S3({ endpoint: upstream, forcePathStyle: true });
+
+  async function handle(request, response) {
+    const body = await buffer(request);
+    const [path, query] = request.url.split('?');
+    const [, bucket, ...segments] = path.split('/').map(decodeURIComponent);
+    requests.total++;
+    if (faults.latencyMs > 0) await sleep(faults.latencyMs);
+    if (faults.unavailableRequests > 0) {
+      faults.unavailableRequests--;
+      requests.unavailable++;
+      return refuse(response, 503, 'SlowDown');
+    }
+    if (request.method === 'POST' && new URLSearchParams(query).has('delete')) {
+      requests.bulkDeletes++;
+      if (faults.noBulkDelete) return refuse(response, 501, 'NotImplemented');
+      if (faults.requireContentMd5 && !request.headers['content-md5']) {
+        return refuse(response, 400, 'MissingContentMD5');
+      }
+      const keys = [...body.toString().matchAll(/<Key>(.*?)<\/Key>/gs)].map(([, key]) => unescapeXml(key));
+      if (keys.some((key) => faults.deniedKeys.has(key))) return deleteAllowed(response, bucket, keys);
+    }
+    if (request.method === 'DELETE') {
+      requests.singleDeletes++;
+      if (faults.deniedKeys.has(segments.join('/'))) return refuse(response, 403, 'AccessDenied');
+    }
+    // The Host header goes through unchanged, because the signature covers it.
+    const options = { method: request.method, path: request.url, headers: request.headers };
+    const [answer] = await once(forwardRequest(upstream, options).end(body), 'response');
+    answer.pipe(response.writeHead(answer.statusCode, answer.headers));
+  }
+
+  async function deleteAllowed(response, Bucket, keys) {
+    const Objects = keys.filter((key) => !faults.deniedKeys.has(key)).map((Key) => ({ Key }));
+    if (Objects.length > 0)
+      await client.deleteObjects({ Bucket, Delete: { Objects }, ChecksumAlgorithm: 'MD5' });
+    const errors = keys
+      .filter((key) => faults.deniedKeys.has(key))
+      .map((key) => `<Key>${escapeXml(key)}</Key><Code>AccessDenied</Code><Message>Access Denied</Message>`)
+      .map((fields) => `<Error>${fields}</Error>`);
+    response.writeHead(200).end(`<DeleteResult>${errors.join('')}</DeleteResult>`);
+  }
+
+  const server = createServer((request, response) => {
+    handle(request, response).catch(() => response.destroy());
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return {
+    options: { endpoint: `http://127.0.0.1:${server.address().port}`, force_path_style: true },
+    faults,
+    requests,
+    async close() {
+      client.destroy();
+      server.close().closeAllConnections();
+      await once(server, 'close');
+    },
+  };
+}
+
+function refuse(response, status, code) {
+  response.writeHead(status).end(`<Error><Code>${code}</Code><Message>${code}</Message></Error>`);
+}
+
+function escapeXml(text) {
+  return text.replaceAll('&', '&amp;').replaceAll('<', '&lt;');
+}
+
+function unescapeXml(text) {
+  return text.replace(/&(amp|lt|gt|quot|apos);/g, (_, name) => ENTITIES[name]);
+}

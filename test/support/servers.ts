@@ -1,0 +1,24 @@
+import { describe } from '@jest/globals';
+
+/** The superuser's URL for a database on this run's PostgreSQL. */
+export function postgresUrl(database = 'postgres'): string {
+  const url = new URL(process.env.TEST_POSTGRES_URL);
+  url.pathname = encodeURIComponent(database);
+  return url.href;
+}
+
+export function psqlPath(): string {
+  return process.env.TEST_PSQL_PATH;
+}
+
+export const s3Endpoint = process.env.TEST_S3_ENDPOINT;
+
+export const describeS3 = s3Endpoint ? describe : describe.skip;
+
+/** What a child process needs to reach this run's MinIO. */
+export const s3Environment = {
+  AWS_ACCESS_KEY_ID: process.env.AWS_ACCESS_KEY_ID,
+  AWS_SECRET_ACCESS_KEY: process.env.AWS_SECRET_ACCESS_KEY,
+  AWS_REGION: process.env.AWS_REGION,
+  AWS_EC2_METADATA_DISABLED: 'true',
+};
