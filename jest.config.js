@@ -10,7 +10,13 @@ export default {
       {
         useESM: true,
         // Transpile only: `npm run lint` checks the types.
-        tsconfig: { isolatedModules: true, module: 'ESNext', moduleResolution: 'Bundler', rootDir: '.' },
+        tsconfig: {
+          isolatedModules: true,
+          esModuleInterop: true,
+          module: 'ESNext',
+          moduleResolution: 'Bundler',
+          rootDir: '.',
+        },
       },
     ],
   },
