@@ -1,0 +1,84 @@
+import { MetastoreError, SqlState, errorField, messageOf } from '../errors.js';
+
+const FILE_PERMISSION = "Give the worker's operating system user access to this path.";
+const DISK_FULL = 'Free some space on the disk, then run the job again.';
+const CREDENTIALS =
+  "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY in the worker's environment, or name a profile in the storage's options.";
+const S3_PERMISSION = "Check the worker's credentials, and that they may list, read, write and delete here.";
+const ENDPOINT = "Check the storage's endpoint option, and that the server is up.";
+
+/** The next step, by a system error's code or an S3 error's name. */
+const HINTS: Partial<Record<string, string>> = {
+  ENOENT: 'Check that the path exists and that its disk is mounted where the worker runs.',
+  EACCES: FILE_PERMISSION,
+  EPERM: FILE_PERMISSION,
+  EROFS: 'Mount the disk for writing.',
+  ENOSPC: DISK_FULL,
+  EDQUOT: DISK_FULL,
+  XMinioStorageFull: DISK_FULL,
+  CredentialsProviderError: CREDENTIALS,
+  InvalidAccessKeyId: CREDENTIALS,
+  SignatureDoesNotMatch: CREDENTIALS,
+  ExpiredToken: CREDENTIALS,
+  AccessDenied: S3_PERMISSION,
+  NoSuchBucket: "Create the bucket, or correct the storage's URI and endpoint.",
+  NoSuchKey: 'Check that the object exists.',
+  ECONNREFUSED: ENDPOINT,
+  ENOTFOUND: ENDPOINT,
+  EAI_AGAIN: ENDPOINT,
+  TimeoutError: ENDPOINT,
+};
+
+export function codeOf(error: unknown): string | undefined {
+  return errorField(error, 'code') ?? errorField(error, 'name');
+}
+
+export function httpStatusOf(error: unknown): number | undefined {
+  return (error as { $metadata?: { httpStatusCode?: number } } | undefined)?.$metadata?.httpStatusCode;
+}
+
+/** The cause in one line. The answer to a HEAD request has only a status. */
+export function reasonOf(error: unknown): string {
+  const status = httpStatusOf(error);
+  return status === undefined
+    ? messageOf(error)
+    : `${codeOf(error) ?? ''} (HTTP ${status}): ${messageOf(error)}`;
+}
+
+export function storageFailure(action: string, uri: string, cause: unknown): MetastoreError {
+  if (cause instanceof MetastoreError) return cause;
+  const fallback =
+    httpStatusOf(cause) === 403
+      ? S3_PERMISSION
+      : 'Check that the storage is healthy, then run the job again.';
+  return new MetastoreError(SqlState.storageFailure, `could not ${action} ${uri}`, {
+    detail: reasonOf(cause),
+    hint: HINTS[codeOf(cause) ?? ''] ?? fallback,
+    cause,
+  });
+}
+
+/** Runs one storage call, and explains its failure. */
+export async function attempt<T>(action: string, uri: string, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    throw storageFailure(action, uri, error);
+  }
+}
+
+export async function* attemptListing<T>(uri: string, listing: AsyncIterable<T>): AsyncIterable<T> {
+  try {
+    yield* listing;
+  } catch (error) {
+    throw storageFailure('list', uri, error);
+  }
+}
+
+export function requireSize(uri: string, sizeBytes: number, maxBytes: number): void {
+  if (sizeBytes <= maxBytes) return;
+  throw new MetastoreError(SqlState.pastLimit, `${uri} is too large`, {
+    detail: `It has ${sizeBytes} bytes, and the limit is ${maxBytes}.`,
+    hint: 'Check that this is the file that you meant.',
+  });
+}

@@ -1,0 +1,121 @@
+import { constants, copyFile, readFile, statfs } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { Readable } from 'node:stream';
+import { allOrRaise } from '../bulk.js';
+import { attempt, attemptListing, requireSize } from '../failures.js';
+import { requireKey, requirePrefix } from '../keys.js';
+import type { KeyFailure, Move, Storage, StoredFile, UnfinishedUpload } from '../storage.js';
+import { deleteFiles } from './delete.js';
+import {
+  CONCURRENCY,
+  Directories,
+  ifPresent,
+  makeDirectoryIfMissing,
+  pruneDirectories,
+  syncPath,
+} from './directories.js';
+import { listFiles } from './list.js';
+import { moveFiles } from './move.js';
+import { storeFile, writeAtomically } from './write.js';
+
+export class LocalStorage implements Storage {
+  private readonly root: string;
+
+  constructor(readonly uri: string) {
+    this.root = uri.slice('file://'.length);
+  }
+
+  prepareRoot(): Promise<void> {
+    return attempt('create', this.uri, async () => {
+      if (await ifPresent(statfs(this.root))) return;
+      await makeDirectoryIfMissing(this.root);
+      await new Directories(this.root).requireRoot();
+      await syncPath(dirname(this.root));
+    });
+  }
+
+  makeDirectory(prefix: string): Promise<void> {
+    return attempt('create', this.uri + prefix, async () => {
+      const directories = new Directories(this.root);
+      await directories.writeIn(requirePrefix(prefix), () => directories.sync());
+    });
+  }
+
+  list(prefix: string): AsyncIterable<StoredFile> {
+    return attemptListing(this.uri + prefix, listFiles(this.root, requirePrefix(prefix)));
+  }
+
+  stat(key: string): Promise<StoredFile | undefined> {
+    return attempt('read', this.uri + key, async () => {
+      const stats = await new Directories(this.root).inspect(requireKey(key));
+      return stats?.isFile() ? { key, sizeBytes: stats.size, modifiedAt: stats.mtime } : undefined;
+    });
+  }
+
+  read(key: string, maxBytes: number): Promise<Buffer | undefined> {
+    return attempt('read', this.uri + key, async () => {
+      const file = await this.stat(key);
+      if (!file) return undefined;
+      requireSize(this.uri + key, file.sizeBytes, maxBytes);
+      return ifPresent(readFile(this.root + key, { flag: constants.O_RDONLY | constants.O_NOFOLLOW }));
+    });
+  }
+
+  write(key: string, content: Uint8Array, { exclusive = false } = {}): Promise<boolean> {
+    return attempt('write', this.uri + key, () => writeAtomically(this.root, key, content, exclusive));
+  }
+
+  download(key: string, localPath: string): Promise<void> {
+    return attempt('copy', this.uri + key, async () => {
+      await copyFile(await this.readablePath(key), localPath, constants.COPYFILE_FICLONE);
+    });
+  }
+
+  readablePath(key: string): Promise<string> {
+    return attempt('read', this.uri + key, async () => {
+      if (await this.stat(key)) return this.root + key;
+      throw Object.assign(new Error('There is no such file.'), { code: 'ENOENT' });
+    });
+  }
+
+  async uploadMany(files: readonly { localPath: string; key: string }[]): Promise<void> {
+    const directories = new Directories(this.root);
+    await allOrRaise(files, CONCURRENCY, ({ localPath, key }) =>
+      attempt('write', this.uri + key, () => storeFile(directories, localPath, key)),
+    );
+    await attempt('flush', this.uri, () => directories.sync());
+  }
+
+  deleteMany(keys: readonly string[]): Promise<KeyFailure[]> {
+    return attempt('delete files in', this.uri, () => deleteFiles(this.root, keys));
+  }
+
+  moveMany(moves: readonly Move[]): Promise<KeyFailure[]> {
+    return attempt('move files in', this.uri, () => moveFiles(this.root, moves));
+  }
+
+  async pruneDirectories(keys: readonly string[], floor: string): Promise<void> {
+    await pruneDirectories(this.root, keys, requirePrefix(floor));
+  }
+
+  keepsDeletedBytes(): Promise<boolean> {
+    return Promise.resolve(false);
+  }
+
+  async freeBytes(): Promise<number> {
+    const { bavail, bsize } = await attempt('measure', this.uri, () => statfs(this.root));
+    return bavail * bsize;
+  }
+
+  listUnfinishedUploads(): AsyncIterable<UnfinishedUpload> {
+    return Readable.from([]);
+  }
+
+  abortUpload(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  close(): void {
+    // No descriptor stays open between calls.
+  }
+}

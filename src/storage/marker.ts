@@ -1,0 +1,152 @@
+import { MetastoreError, SqlState } from '../errors.js';
+import { httpStatusOf } from './failures.js';
+import { openStorage } from './open.js';
+import { enclosingRoots, prepareRootReversibly } from './roots.js';
+import type { Storage, StorageOptions } from './storage.js';
+
+const MARKER_KEY = '.pg-metastore.json';
+/** Held while a stale marker is replaced, since neither kind of storage can compare and swap. */
+const TAKEOVER_KEY = '.pg-metastore.takeover.json';
+const MAX_MARKER_BYTES = 64 * 1024;
+
+/** Says which catalog owns a root, and how far that catalog had got when it last wrote there. */
+export interface Marker {
+  catalog_id: string;
+  storage_id: number;
+  generation: number;
+  snapshot_id: number;
+}
+
+type IsStale = (found: Marker) => boolean;
+
+export function readMarker(storage: Storage): Promise<Marker | undefined> {
+  return readMarkerAt(storage, MARKER_KEY);
+}
+
+export async function writeMarker(storage: Storage, marker: Marker): Promise<void> {
+  await storage.write(MARKER_KEY, encode(marker));
+}
+
+/**
+ * Marks a root as ours, unless it overlaps a marked one. Each claimant writes first and looks again
+ * afterwards, so of two that race at least one sees the other, and withdraws.
+ */
+export async function claimRoot(
+  storage: Storage,
+  options: StorageOptions,
+  marker: Marker,
+  isStale: IsStale,
+): Promise<void> {
+  await refuseClaimsAbove(storage, options, isStale);
+  const removeNewRoot = await prepareRootReversibly(storage);
+  const previous = await readMarker(storage);
+  if (previous && !isStale(previous)) throw overlap(storage, storage.uri + MARKER_KEY, previous);
+  await refuseClaimsBelow(storage, isStale);
+
+  if (previous) await replaceStaleMarker(storage, previous, marker, isStale);
+  else await writeExclusively(storage, MARKER_KEY, marker, () => false);
+  try {
+    await refuseClaimsAbove(storage, options, isStale);
+    await refuseClaimsBelow(storage, isStale);
+  } catch (error) {
+    await (previous ? writeMarker(storage, previous) : storage.deleteMany([MARKER_KEY]));
+    await removeNewRoot();
+    throw error;
+  }
+}
+
+async function replaceStaleMarker(
+  storage: Storage,
+  stale: Marker,
+  marker: Marker,
+  isStale: IsStale,
+): Promise<void> {
+  await writeExclusively(storage, TAKEOVER_KEY, marker, isStale);
+  try {
+    const current = await readMarker(storage);
+    if (!current || !isSame(current, stale)) throw overlap(storage, storage.uri + MARKER_KEY, current);
+    await writeMarker(storage, marker);
+  } finally {
+    await storage.deleteMany([TAKEOVER_KEY]);
+  }
+}
+
+async function writeExclusively(
+  storage: Storage,
+  key: string,
+  marker: Marker,
+  isStale: IsStale,
+): Promise<void> {
+  if (await storage.write(key, encode(marker), { exclusive: true })) return;
+  // A write that was retried after a lost answer finds its own file.
+  const found = await readMarkerAt(storage, key);
+  if (!found || !(isSame(found, marker) || isStale(found))) throw overlap(storage, storage.uri + key, found);
+}
+
+async function refuseClaimsAbove(storage: Storage, options: StorageOptions, isStale: IsStale): Promise<void> {
+  for (const uri of await enclosingRoots(storage.uri)) {
+    const above = await openStorage(uri, options);
+    try {
+      const found = await readMarker(above);
+      if (found && !isStale(found)) throw overlap(storage, uri + MARKER_KEY, found);
+    } catch (error) {
+      // Credentials that are limited to a prefix cannot look above it.
+      if (httpStatusOf((error as Error).cause) !== 403) throw error;
+    } finally {
+      above.close();
+    }
+  }
+}
+
+async function refuseClaimsBelow(storage: Storage, isStale: IsStale): Promise<void> {
+  for await (const { key } of storage.list('')) {
+    const found = key.endsWith(`/${MARKER_KEY}`) ? await readMarkerAt(storage, key) : undefined;
+    if (found && !isStale(found)) throw overlap(storage, storage.uri + key, found);
+  }
+}
+
+function overlap(storage: Storage, markerUri: string, found: Marker | undefined): MetastoreError {
+  const owner = found ? `storage ${found.storage_id} of catalog ${found.catalog_id}` : 'another catalog';
+  return new MetastoreError(SqlState.nameInUse, `${storage.uri} overlaps a storage that is already claimed`, {
+    detail: `${markerUri} was written for ${owner}.`,
+    hint: 'Choose a separate directory. If that catalog is gone for good, delete the file and try again.',
+  });
+}
+
+async function readMarkerAt(storage: Storage, key: string): Promise<Marker | undefined> {
+  const content = await storage.read(key, MAX_MARKER_BYTES).catch((error: unknown) => {
+    throw error instanceof MetastoreError && error.code === SqlState.pastLimit
+      ? damaged(storage.uri + key)
+      : error;
+  });
+  if (!content) return undefined;
+  const marker = decode(content);
+  if (!marker) throw damaged(storage.uri + key);
+  return marker;
+}
+
+function damaged(markerUri: string): MetastoreError {
+  return new MetastoreError(SqlState.storageFailure, `the marker ${markerUri} is damaged`, {
+    detail: 'It should be JSON with catalog_id, storage_id, generation and snapshot_id.',
+    hint: 'Restore the file from a backup of the storage.',
+  });
+}
+
+function encode({ catalog_id, storage_id, generation, snapshot_id }: Marker): Buffer {
+  return Buffer.from(`${JSON.stringify({ catalog_id, storage_id, generation, snapshot_id })}\n`);
+}
+
+function decode(content: Buffer): Marker | undefined {
+  try {
+    const marker = JSON.parse(content.toString()) as Record<keyof Marker, unknown>;
+    const numbers = [marker.storage_id, marker.generation, marker.snapshot_id];
+    const isValid = typeof marker.catalog_id === 'string' && numbers.every(Number.isSafeInteger);
+    return isValid ? (marker as Marker) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function isSame(a: Marker, b: Marker): boolean {
+  return encode(a).equals(encode(b));
+}
