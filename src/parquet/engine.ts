@@ -1,0 +1,164 @@
+import { randomUUID } from 'node:crypto';
+import { mkdir } from 'node:fs/promises';
+import { totalmem } from 'node:os';
+import { join, resolve } from 'node:path';
+import type { DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
+import { errorField, MetastoreError, messageOf, SqlState } from '../errors.js';
+import { fromDuckDb } from './duckdb-types.js';
+import type { Field } from './types.js';
+
+const MAX_MEMORY_BYTES = 2 * 1024 ** 3;
+const INTERRUPT_INTERVAL_MS = 50;
+
+export interface EngineOptions {
+  scratchDir: string;
+  signal?: AbortSignal | undefined;
+}
+
+export type TextRow = (string | null)[];
+
+/** DuckDB refused a statement or its data. The caller knows which file or column to blame. */
+export class StatementError extends Error {
+  override readonly name = 'StatementError';
+}
+
+interface Session {
+  instance: DuckDBInstance;
+  connection: DuckDBConnection;
+}
+
+/** One DuckDB instance, for one job. It runs one statement at a time. */
+export class Engine {
+  readonly signal: AbortSignal | undefined;
+  private readonly scratchDir: string;
+
+  private constructor(
+    private session: Session,
+    options: EngineOptions,
+  ) {
+    this.scratchDir = resolve(options.scratchDir);
+    this.signal = options.signal;
+  }
+
+  static async open(options: EngineOptions): Promise<Engine> {
+    await mkdir(options.scratchDir, { recursive: true });
+    return new Engine(await openSession(options.scratchDir), options);
+  }
+
+  /** A path in the scratch directory that nothing has used. */
+  scratchPath(suffix = ''): string {
+    return join(this.scratchDir, randomUUID() + suffix);
+  }
+
+  /** Runs a statement and returns all of its rows. */
+  rows(sql: string): Promise<TextRow[]> {
+    return this.guard(async (connection) => (await connection.runAndReadAll(sql)).getRows().map(toTextRow));
+  }
+
+  async *stream(sql: string): AsyncGenerator<TextRow[]> {
+    const result = await this.guard((connection) => connection.stream(sql));
+    try {
+      for (;;) {
+        const chunk = await this.guard(() => result.fetchChunk());
+        if (!chunk || chunk.rowCount === 0) return;
+        yield chunk.getRows().map(toTextRow);
+      }
+    } finally {
+      result.closeSync();
+    }
+  }
+
+  /** The columns that a SELECT would return. */
+  describe(sql: string): Promise<Field[]> {
+    return this.guard(async (connection) => {
+      const statement = await connection.prepare(sql);
+      try {
+        return Array.from({ length: statement.columnCount }, (_, index) => ({
+          name: statement.columnName(index),
+          type: fromDuckDb(statement.columnType(index)),
+        }));
+      } finally {
+        statement.destroySync();
+      }
+    });
+  }
+
+  close(): void {
+    this.session.connection.interrupt();
+    this.session.connection.closeSync();
+    this.session.instance.closeSync();
+  }
+
+  private async guard<T>(work: (connection: DuckDBConnection) => Promise<T>): Promise<T> {
+    this.signal?.throwIfAborted();
+    const { connection } = this.session;
+    // Repeated, because DuckDB forgets an interrupt that comes before its statement starts.
+    const watch = setInterval(() => this.signal?.aborted && connection.interrupt(), INTERRUPT_INTERVAL_MS);
+    try {
+      return await work(connection);
+    } catch (error) {
+      this.signal?.throwIfAborted();
+      // A damaged file can trip an assertion, after which the instance refuses every statement.
+      if (/(INTERNAL|FATAL) Error/.test(messageOf(error))) await this.restart();
+      throw resourceFailure(error) ?? new StatementError(summaryOf(error), { cause: error });
+    } finally {
+      clearInterval(watch);
+    }
+  }
+
+  private async restart(): Promise<void> {
+    const fresh = await openSession(this.scratchDir);
+    this.close();
+    this.session = fresh;
+  }
+}
+
+async function openSession(scratchDir: string): Promise<Session> {
+  const { DuckDBInstance } = await import('@duckdb/node-api');
+  const instance = await DuckDBInstance.create(':memory:', {
+    autoinstall_known_extensions: 'false',
+    autoload_known_extensions: 'false',
+    enable_external_file_cache: 'false',
+    memory_limit: `${Math.floor(Math.min(MAX_MEMORY_BYTES, totalmem() / 2))}B`,
+    temp_directory: resolve(scratchDir, `spill-${randomUUID()}`),
+    // This optimizer answers from footers, which other writers get wrong.
+    disabled_optimizers: 'statistics_propagation',
+  });
+  const connection = await instance.connect();
+  await connection.run(
+    `set TimeZone = 'UTC'; set Calendar = 'gregorian'; set enable_geoparquet_conversion = false`,
+  );
+  return { instance, connection };
+}
+
+function toTextRow(values: readonly ({ toString(): string } | null)[]): TextRow {
+  return values.map((value) => (value === null ? null : value.toString()));
+}
+
+function summaryOf(error: unknown): string {
+  return messageOf(error).replace(/\n+(LINE \d+:|Stack Trace:|This error signals).*/s, '');
+}
+
+/** The error for a fault of the machine, which must not be blamed on the data. */
+export function resourceFailure(error: unknown): MetastoreError | undefined {
+  const detail = summaryOf(error);
+  const isDiskFull =
+    ['ENOSPC', 'EDQUOT'].includes(errorField(error, 'code') ?? '') ||
+    /^(IO|Out of Memory) Error.*(No space left|quota exceeded|File too large|max_temp_directory_size)/s.test(
+      detail,
+    );
+  if (isDiskFull) {
+    const hint = 'Free space in the scratch directory, then try again.';
+    return new MetastoreError(SqlState.storageFailure, 'the scratch disk is full', {
+      detail,
+      hint,
+      cause: error,
+    });
+  }
+  if (!detail.startsWith('Out of Memory Error')) return undefined;
+  return new MetastoreError(SqlState.pastLimit, 'the work does not fit in memory', {
+    detail: detail.split('\n')[0],
+    hint: 'Use smaller row groups, or fewer rows at a time.',
+    cause: error,
+  });
+}

@@ -1,0 +1,94 @@
+import { MalformedFooter, type ThriftReader } from './thrift.js';
+
+// The numbers here and the field ids below are those of parquet.thrift.
+const PHYSICAL_INT96 = 3;
+const REPEATED = 2;
+const CONVERTED_CONTAINERS = [1, 2, 3];
+const CONVERTED_TIMESTAMP_MILLIS = 9;
+
+/** A node of the schema, with the facts that DuckDB's types do not show. */
+export interface SchemaElement {
+  name: string;
+  childCount: number;
+  physicalType?: number;
+  precision?: number;
+  isRepeated?: boolean;
+  /** Annotated as a list or a map. */
+  isContainer?: boolean;
+  isMillis?: boolean;
+  /** Annotated as holding only NULLs. */
+  isUntyped?: boolean;
+}
+
+/** A top-level column. Each leaf has one chunk in every row group. */
+export interface FooterColumn {
+  name: string;
+  leaves: SchemaElement[];
+  /** The levels of lists, maps and structs. */
+  depth: number;
+}
+
+export function isInt96(leaf: SchemaElement): boolean {
+  return leaf.physicalType === PHYSICAL_INT96;
+}
+
+export function readSchemaElement(reader: ThriftReader): SchemaElement {
+  const found: Partial<SchemaElement> = {};
+  const flag = (key: 'isContainer' | 'isMillis' | 'isUntyped') => (): void => {
+    found[key] = true;
+    reader.skip();
+  };
+  reader.struct({
+    1: () => (found.physicalType = reader.integer()),
+    3: () => (found.isRepeated = reader.integer() === REPEATED),
+    4: () => (found.name = reader.text()),
+    5: () => (found.childCount = reader.integer()),
+    6: () => {
+      const convertedType = reader.integer();
+      found.isContainer = CONVERTED_CONTAINERS.includes(convertedType);
+      found.isMillis = convertedType === CONVERTED_TIMESTAMP_MILLIS;
+    },
+    8: () => (found.precision = reader.integer()),
+    10: () =>
+      reader.struct({
+        2: flag('isContainer'),
+        3: flag('isContainer'),
+        5: () => reader.struct({ 2: () => (found.precision = reader.integer()) }),
+        8: () => reader.struct({ 2: () => reader.struct({ 1: flag('isMillis') }) }),
+        11: flag('isUntyped'),
+      }),
+  });
+  const { name, childCount = 0 } = found;
+  if (name === undefined || childCount < 0) throw new MalformedFooter('a schema element is incomplete');
+  return { ...found, name, childCount };
+}
+
+/** Folds the pre-order list into columns. It does not recurse, because the depth is not yet checked. */
+export function toColumns([root, ...elements]: readonly SchemaElement[]): FooterColumn[] {
+  if (!root?.childCount) throw new MalformedFooter('it has no columns');
+  const columns: FooterColumn[] = [];
+  const open = [{ childrenLeft: root.childCount, depth: 0, isContainer: false }];
+  for (const element of elements) {
+    if (open.length === 1) columns.push({ name: element.name, leaves: [], depth: 0 });
+    const parent = open.at(-1);
+    const column = columns.at(-1);
+    if (!parent || !column) throw new MalformedFooter('its schema has stray elements');
+    parent.childrenLeft--;
+    if (element.childCount === 0) {
+      column.leaves.push(element);
+    } else {
+      // The repeated group inside a list or a map is not a level of its own.
+      const isWrapper = parent.isContainer && element.isRepeated === true;
+      const depth = parent.depth + (isWrapper ? 0 : 1);
+      column.depth = Math.max(column.depth, depth);
+      open.push({
+        childrenLeft: element.childCount,
+        depth,
+        isContainer: !isWrapper && !!element.isContainer,
+      });
+    }
+    while (open.at(-1)?.childrenLeft === 0) open.pop();
+  }
+  if (open.length > 0) throw new MalformedFooter('its schema ends early');
+  return columns;
+}

@@ -1,0 +1,125 @@
+import { createHash } from 'node:crypto';
+import { type FileHandle, open } from 'node:fs/promises';
+import { MetastoreError, SqlState } from '../errors.js';
+import { unreadable } from './file-errors.js';
+import { type FooterColumn, readSchemaElement, type SchemaElement, toColumns } from './footer-schema.js';
+import type { SourceFile } from './model.js';
+import { MalformedFooter, ThriftReader } from './thrift.js';
+
+const MAX_FOOTER_BYTES = 64 * 1024 ** 2;
+const MAX_NESTING_LEVELS = 64;
+const MAGIC = 'PAR1';
+const ENCRYPTED_MAGIC = 'PARE';
+/** The footer's length, then the magic. */
+const TRAILER_BYTES = 8;
+
+export interface Footer {
+  fileSizeBytes: number;
+  /** Summed over the row groups: some writers leave the file's own total at 0. */
+  recordCount: number;
+  /** Equal for files whose schemas are the same in every respect. */
+  schemaHash: string;
+  columns: (FooterColumn & { sizeBytes: number })[];
+}
+
+/** Reads a footer and checks its limits and shape, so that DuckDB's native code sees only sound ones. */
+export async function readFooter(file: SourceFile): Promise<Footer> {
+  const handle = await open(file.localPath);
+  try {
+    const { size } = await handle.stat();
+    return parseFooter(file, await readFooterBytes(file, handle, size), size);
+  } catch (error) {
+    throw error instanceof MalformedFooter
+      ? unreadable(file, `The footer is damaged: ${error.message}.`)
+      : error;
+  } finally {
+    await handle.close();
+  }
+}
+
+async function readFooterBytes(file: SourceFile, handle: FileHandle, sizeBytes: number): Promise<Buffer> {
+  const readAt = async (position: number, length: number): Promise<Buffer> =>
+    (await handle.read(Buffer.alloc(length), 0, length, position)).buffer;
+  if (sizeBytes === 0) throw unreadable(file, 'The file is empty.');
+  const head = (await readAt(0, MAGIC.length)).toString('latin1');
+  if (head === ENCRYPTED_MAGIC) throw unreadable(file, 'The file is encrypted.');
+  if (head !== MAGIC) throw unreadable(file, `The file does not start with "${MAGIC}".`);
+  const trailer = await readAt(Math.max(0, sizeBytes - TRAILER_BYTES), TRAILER_BYTES);
+  if (trailer.toString('latin1', 4) !== MAGIC)
+    throw unreadable(file, 'The file is truncated: it has no footer.');
+  const footerBytes = trailer.readUInt32LE(0);
+  const start = sizeBytes - TRAILER_BYTES - footerBytes;
+  if (start < MAGIC.length) throw new MalformedFooter('it is longer than the file');
+  if (footerBytes > MAX_FOOTER_BYTES) {
+    throw new MetastoreError(SqlState.pastLimit, `the footer of file "${file.name}" is larger than 64 MiB`, {
+      detail: `It has ${footerBytes} bytes.`,
+      hint: 'Write the file with fewer row groups, or split it.',
+    });
+  }
+  return readAt(start, footerBytes);
+}
+
+function parseFooter(file: SourceFile, bytes: Buffer, fileSizeBytes: number): Footer {
+  const reader = new ThriftReader(bytes);
+  const footer: Footer = { fileSizeBytes, recordCount: 0, schemaHash: '', columns: [] };
+  reader.struct({
+    2: () => {
+      const elements: SchemaElement[] = [];
+      const schema = reader.capture(() => reader.list(() => elements.push(readSchemaElement(reader))));
+      footer.schemaHash = createHash('sha256').update(schema).digest('hex');
+      footer.columns = toColumns(elements).map((column) => ({ ...checkDepth(file, column), sizeBytes: 0 }));
+    },
+    4: () => reader.list(() => addRowGroup(reader, footer)),
+    8: () => {
+      throw unreadable(file, 'The file has encrypted columns.');
+    },
+  });
+  if (footer.columns.length === 0) throw new MalformedFooter('it has no schema');
+  return footer;
+}
+
+function checkDepth(file: SourceFile, column: FooterColumn): FooterColumn {
+  if (column.depth <= MAX_NESTING_LEVELS) return column;
+  throw new MetastoreError(
+    SqlState.pastLimit,
+    `file "${file.name}" nests more than ${MAX_NESTING_LEVELS} levels`,
+    {
+      detail: `Column ${JSON.stringify(column.name)} has ${column.depth} levels.`,
+      hint: 'Flatten the column, or store it as JSON.',
+    },
+  );
+}
+
+function addRowGroup(reader: ThriftReader, footer: Footer): void {
+  const slots = footer.columns.flatMap((column) => column.leaves.map((leaf) => ({ column, leaf })));
+  let chunkCount = 0;
+  let recordCount = -1;
+  reader.struct({
+    1: () =>
+      reader.list(() => {
+        const slot = slots[chunkCount++];
+        if (!slot) throw new MalformedFooter('a row group has more columns than the schema');
+        slot.column.sizeBytes += readChunkSize(reader, slot.leaf, footer.fileSizeBytes);
+      }),
+    3: () => (recordCount = reader.integer()),
+  });
+  if (chunkCount < slots.length || recordCount < 0) throw new MalformedFooter('a row group is incomplete');
+  footer.recordCount += recordCount;
+}
+
+function readChunkSize(reader: ThriftReader, leaf: SchemaElement, fileSizeBytes: number): number {
+  const chunk = { physicalType: -1, sizeBytes: -1, offset: -1 };
+  reader.struct({
+    3: () =>
+      reader.struct({
+        1: () => (chunk.physicalType = reader.integer()),
+        7: () => (chunk.sizeBytes = reader.integer()),
+        9: () => (chunk.offset = reader.integer()),
+      }),
+  });
+  if (chunk.physicalType !== leaf.physicalType) throw new MalformedFooter('a column contradicts the schema');
+  if ([chunk.sizeBytes, chunk.offset].some((bytes) => bytes < 0 || bytes > fileSizeBytes)) {
+    throw new MalformedFooter('a column lies outside the file');
+  }
+  return chunk.sizeBytes;
+}

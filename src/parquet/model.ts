@@ -1,0 +1,56 @@
+/**
+ * A table's column. Its identity is `fieldId`. A column of nested type also owns the ids that follow,
+ * in pre-order: a list has one child, a map two, and a struct one per field.
+ */
+export interface Column {
+  fieldId: number;
+  name: string;
+  type: string;
+}
+
+export interface SourceColumn {
+  name: string;
+  type: string;
+}
+
+/** A private local copy of a user's file. `name` is what errors call it. */
+export interface SourceFile {
+  localPath: string;
+  name: string;
+}
+
+/**
+ * A file's columns in file order: the name and type that each has in the file, and the `fieldId` of the
+ * table column that it holds. Reads go by this, never by today's names or the file's own field ids.
+ */
+export type Layout = Column[];
+
+export interface LaidOutFile {
+  localPath: string;
+  layout: Layout;
+}
+
+export interface ColumnStatistics {
+  fieldId: number;
+  sizeBytes: number;
+  /** The values that are not NULL. */
+  valueCount: number;
+  nullCount: number;
+  /** Exact text, or null if unknown. NaN is left out. */
+  min: string | null;
+  max: string | null;
+  containsNan: boolean | null;
+}
+
+export interface DataFile extends LaidOutFile {
+  recordCount: number;
+  sizeBytes: number;
+  crc32: number;
+  statistics: ColumnStatistics[];
+}
+
+export interface WriteOptions {
+  compression?: string;
+  compression_level?: number;
+  row_group_size?: number;
+}

@@ -1,0 +1,100 @@
+import { toDuckDb } from './duckdb-types.js';
+import { type Engine, StatementError } from './engine.js';
+import { blaming, unlessRefused } from './file-errors.js';
+import { groupBy } from './group-by.js';
+import { type InspectedFile, inspectFiles } from './inspect.js';
+import { repairInt96 } from './int96.js';
+import { type ColumnMatch, matchColumns, valueDoesNotFit } from './match-columns.js';
+import type { Column, DataFile, Layout, SourceFile, WriteOptions } from './model.js';
+import { scanSql, sourceOf } from './scan.js';
+import { measureFiles } from './statistics.js';
+import { transcode } from './transcode.js';
+import { writeDataFiles } from './write.js';
+
+interface MatchedFile extends InspectedFile {
+  matches: ColumnMatch[];
+  layout: Layout;
+}
+
+/** Files of one schema. */
+type Group = readonly [MatchedFile, ...MatchedFile[]];
+
+/**
+ * Checks users' files against a table and measures them, in order. Without options a file is kept byte for
+ * byte, unless DuckDB could not read it back rightly. A file without rows yields nothing.
+ */
+export async function prepareLoad(
+  engine: Engine,
+  sources: readonly SourceFile[],
+  columns: readonly Column[],
+  options: WriteOptions = {},
+): Promise<DataFile[]> {
+  const inspected = await repairInt96(engine, await inspectFiles(engine, sources));
+  const files = inspected
+    .map((file) => matchFile(file, columns))
+    .filter((file) => file.footer.recordCount > 0);
+  const measured = new Map<MatchedFile, DataFile[]>();
+  for (const group of groupBy(files, (file) => file.footer.schemaHash)) {
+    // One bad file fails the shared scan; going one by one then finds it.
+    const together =
+      group.length > 1 ? await unlessRefused(checkAndMeasure(engine, group, columns)) : undefined;
+    for (const [index, file] of group.entries()) {
+      const result = together?.slice(index, index + 1);
+      measured.set(file, result ?? (await blaming(file, () => measureAlone(engine, file, columns))));
+    }
+  }
+  const kept = files.flatMap((file) => measured.get(file) ?? []);
+  if (Object.keys(options).length === 0) return kept;
+  const encoded: DataFile[] = [];
+  for (const file of kept)
+    encoded.push(...(await writeDataFiles(engine, scanSql([file], columns), columns, options)));
+  return encoded;
+}
+
+function subjectOf(file: SourceFile): string {
+  return `file "${file.name}"`;
+}
+
+function matchFile(file: InspectedFile, columns: readonly Column[]): MatchedFile {
+  const matches = matchColumns(subjectOf(file), file.columns, columns);
+  return {
+    ...file,
+    matches,
+    layout: matches.map(({ source, target }) => ({ fieldId: target.fieldId, ...source })),
+  };
+}
+
+async function measureAlone(
+  engine: Engine,
+  file: MatchedFile,
+  columns: readonly Column[],
+): Promise<DataFile[]> {
+  try {
+    return await checkAndMeasure(engine, [file], columns);
+  } catch (error) {
+    const copy = error instanceof StatementError ? await unlessRefused(transcode(engine, file)) : undefined;
+    if (!copy) throw error;
+    return checkAndMeasure(engine, [{ ...file, ...copy }], columns);
+  }
+}
+
+async function checkAndMeasure(
+  engine: Engine,
+  files: Group,
+  columns: readonly Column[],
+): Promise<DataFile[]> {
+  for (const [index, match] of files[0].matches.entries()) {
+    if (match.fit === 'by-value') await checkValues(engine, files, `file.c${index}`, match);
+  }
+  return measureFiles(engine, files, columns);
+}
+
+/** Refuses a value that would not come back the same from the table's type. */
+async function checkValues(engine: Engine, files: Group, value: string, match: ColumnMatch): Promise<void> {
+  const roundTrip = `try(cast_to_type(try_cast(${value} as ${toDuckDb(match.target.type)}), ${value}))`;
+  const [misfit] = await engine.rows(
+    `select file_index, ${value}::varchar from ${sourceOf(files)}
+     where ${roundTrip} is distinct from ${value} limit 1`,
+  );
+  if (misfit) throw valueDoesNotFit(subjectOf(files[Number(misfit[0])] ?? files[0]), match, misfit[1] ?? '');
+}

@@ -1,0 +1,28 @@
+export function quoteName(name: string): string {
+  return `"${name.replaceAll('"', '""')}"`;
+}
+
+export function quoteText(text: string): string {
+  return `'${text.replaceAll("'", "''")}'`;
+}
+
+/** DuckDB takes every path that it reads for a glob. */
+export function escapeGlob(path: string): string {
+  return path.replace(/[*?[]/g, '[$&]');
+}
+
+/**
+ * A FROM item over files of one schema, with columns `c0`, `c1` and so on. Going by position keeps users'
+ * names from hiding DuckDB's own `file_index` and `file_row_number`.
+ */
+export function parquetSource(
+  paths: readonly string[],
+  columnCount: number,
+  { alias = 'file', int96As = 'timestamp' } = {},
+): string {
+  const list = paths.map((path) => quoteText(escapeGlob(path))).join(', ');
+  const names = Array.from({ length: columnCount }, (_, index) => `c${index}`).join(', ');
+  // Otherwise a directory `id=77/` overwrites column `id`, and filters skip row groups that hold NaN.
+  const options = `hive_partitioning = false, can_have_nan = true, int96_as = '${int96As}'`;
+  return `read_parquet([${list}], ${options}) as ${alias}(${names})`;
+}

@@ -1,0 +1,88 @@
+import { createReadStream } from 'node:fs';
+import { MetastoreError, SqlState } from '../errors.js';
+import { type Engine, StatementError } from './engine.js';
+import { type ColumnMatch, matchColumns, valueDoesNotFit } from './match-columns.js';
+import type { Column, DataFile, SourceColumn, WriteOptions } from './model.js';
+import { escapeGlob, quoteName, quoteText } from './sql-text.js';
+import { stagedFitOf, stagedValue } from './staged-values.js';
+import { parseType } from './types.js';
+import { writeDataFiles } from './write.js';
+
+const SUBJECT = 'the query';
+const MIN_BUFFER_BYTES = 8 * 1024 ** 2;
+const [QUOTE, LINE_FEED] = [0x22, 0x0a];
+/** Carries the column's position and the value out of DuckDB. */
+const REFUSAL = /^Invalid Input Error: misfit (\d+) (.*)/s;
+
+/** Turns the CSV that PostgreSQL staged for `copy_table` into data files. */
+export async function convertStagedRows(
+  engine: Engine,
+  csvPath: string,
+  source: readonly SourceColumn[],
+  columns: readonly Column[],
+  options?: WriteOptions,
+): Promise<DataFile[]> {
+  const matches = matchColumns(SUBJECT, source, columns, stagedFitOf);
+  const { recordCount, longestBytes } = await surveyRecords(csvPath, engine.signal);
+  if (recordCount === 0) return [];
+  const sql = `select ${selectList(matches, columns)} from ${csvSource(csvPath, source.length, longestBytes)}`;
+  const files = await writeDataFiles(engine, sql, columns, options).catch((error: unknown) => {
+    throw explain(error, matches);
+  });
+  const writtenCount = files.reduce((sum, file) => sum + file.recordCount, 0);
+  if (writtenCount === recordCount) return files;
+  throw new MetastoreError(SqlState.internal, 'the staged rows were not all converted', {
+    detail: `${recordCount} rows were staged, and ${writtenCount} written.`,
+  });
+}
+
+function selectList(matches: ColumnMatch[], columns: readonly Column[]): string {
+  const values = new Map(
+    matches.map(({ source, target }, index) => {
+      const refuse = (text: string): string => `error('misfit ${index} ' || left(${text}, 1000))`;
+      return [
+        target,
+        stagedValue(`staged.c${index}`, parseType(source.type), parseType(target.type), refuse),
+      ];
+    }),
+  );
+  return columns.map((column) => `${values.get(column)} as ${quoteName(column.name)}`).join(', ');
+}
+
+function csvSource(path: string, columnCount: number, longestBytes: number): string {
+  const columns = Array.from({ length: columnCount }, (_, index) => `c${index}: 'VARCHAR'`).join(', ');
+  const lineBytes = Math.max(MIN_BUFFER_BYTES, 2 * longestBytes);
+  // A parallel read guesses where records start, and a value that looks like CSV can mislead it.
+  return `read_csv(${quoteText(escapeGlob(path))}, columns = {${columns}}, auto_detect = false, header = false,
+    delim = ',', quote = '"', escape = '"', new_line = '\\n', allow_quoted_nulls = false, compression = 'none',
+    hive_partitioning = false, parallel = false, max_line_size = ${lineBytes}, buffer_size = ${lineBytes}) as staged`;
+}
+
+/** DuckDB must be told the longest record, and the count checks that it skipped none. */
+async function surveyRecords(
+  path: string,
+  signal: AbortSignal | undefined,
+): Promise<{ recordCount: number; longestBytes: number }> {
+  let [recordCount, longestBytes, recordBytes, isQuoted] = [0, 0, 0, false];
+  const chunks: AsyncIterable<Buffer> = createReadStream(path, { highWaterMark: 1024 ** 2, signal });
+  for await (const chunk of chunks) {
+    for (let index = 0; index < chunk.length; index++) {
+      recordBytes++;
+      if (chunk[index] === QUOTE) isQuoted = !isQuoted;
+      if (chunk[index] !== LINE_FEED || isQuoted) continue;
+      recordCount++;
+      longestBytes = Math.max(longestBytes, recordBytes);
+      recordBytes = 0;
+    }
+  }
+  return {
+    recordCount: recordCount + Math.sign(recordBytes),
+    longestBytes: Math.max(longestBytes, recordBytes),
+  };
+}
+
+function explain(error: unknown, matches: ColumnMatch[]): unknown {
+  const [, index, value = ''] = (error instanceof StatementError && REFUSAL.exec(error.message)) || [];
+  const match = matches[Number(index)];
+  return match ? valueDoesNotFit(SUBJECT, match, value) : error;
+}

@@ -1,0 +1,67 @@
+import { MetastoreError, SqlState } from '../errors.js';
+import { type Engine, StatementError, type TextRow } from '../parquet/engine.js';
+import type { Column, LaidOutFile, SourceColumn } from '../parquet/model.js';
+import { scanSql } from '../parquet/scan.js';
+import { escapeGlob, quoteName, quoteText } from '../parquet/sql-text.js';
+import { childrenOf, printType } from '../parquet/types.js';
+import { badQuery, qualifiedName, type TableReference } from './parse-query.js';
+
+export interface LocalTable extends TableReference {
+  columns: Column[];
+  files: LaidOutFile[];
+}
+
+export interface Selection {
+  columns: SourceColumn[];
+  /** Values are exact text; nested values are JSON text. */
+  batches: AsyncIterable<TextRow[]>;
+}
+
+/** Runs a user's SELECT, which can reach these tables' files and no others. The engine stays confined. */
+export async function select(engine: Engine, sql: string, tables: readonly LocalTable[]): Promise<Selection> {
+  try {
+    for (const table of tables) {
+      await engine.rows(`create schema if not exists ${quoteName(table.schema)}`);
+      await engine.rows(
+        `create view memory.${qualifiedName(table)} as ${scanSql(table.files, table.columns)}`,
+      );
+    }
+    await confine(engine, tables);
+    const fields = await engine.describe(sql);
+    const values = fields.map(({ type }, index) =>
+      childrenOf(type).length > 0 ? `to_json(#${index + 1})::varchar` : `#${index + 1}::varchar`,
+    );
+    return {
+      columns: fields.map(({ name, type }) => ({ name, type: printType(type) })),
+      batches: streamBatches(engine, `select ${values.join(', ')} from query(${quoteText(sql)})`),
+    };
+  } catch (error) {
+    throw explain(error);
+  }
+}
+
+async function confine(engine: Engine, tables: readonly LocalTable[]): Promise<void> {
+  const paths = tables.flatMap(({ files }) =>
+    files.flatMap(({ localPath }) => [localPath, escapeGlob(localPath)]),
+  );
+  await engine.rows(`set allowed_paths = [${[...new Set(paths)].map(quoteText).join(', ')}]`);
+  await engine.rows('set enable_external_access = false');
+  await engine.rows('set lock_configuration = true');
+}
+
+async function* streamBatches(engine: Engine, sql: string): AsyncGenerator<TextRow[]> {
+  try {
+    yield* engine.stream(sql);
+  } catch (error) {
+    throw explain(error);
+  }
+}
+
+function explain(error: unknown): unknown {
+  if (!(error instanceof StatementError)) return error;
+  if (!error.message.startsWith('IO Error')) return badQuery(error.message);
+  return new MetastoreError(SqlState.storageFailure, 'a file of the table cannot be read', {
+    detail: error.message,
+    hint: 'If its load has just been expired, run the query again.',
+  });
+}
