@@ -1,0 +1,178 @@
+import { MetastoreError, SqlState } from '../errors.js';
+import { Connection } from './connection.js';
+import { Job } from './job.js';
+import type * as Options from './options.js';
+import type * as Results from './results.js';
+
+/**
+ * The `metastore.*` SQL functions, on one PostgreSQL connection.
+ * A method that returns a `Job` resolves once the job is submitted; `wait()` gives its outcome.
+ */
+export class Metastore {
+  private constructor(private readonly connection: Connection) {}
+
+  /** Connects to a URL or, without one, through the `PG*` environment variables. */
+  static async connect(options: string | Options.ConnectOptions = {}): Promise<Metastore> {
+    const connection = await Connection.open(
+      typeof options === 'string' ? { connectionString: options } : options,
+    );
+    try {
+      await requireCatalog(connection);
+    } catch (error) {
+      await connection.close();
+      throw error;
+    }
+    return new Metastore(connection);
+  }
+
+  addStorage(name: string, uri: string, tmpUri: string, options?: Options.StorageOptions): Promise<Job> {
+    return this.submit('add_storage($1, $2, $3, $4)', [name, uri, tmpUri, options]);
+  }
+
+  async addSchema(name: string): Promise<void> {
+    await this.connection.call('add_schema($1)', [name]);
+  }
+
+  /** Names an inbox under a storage's root, to load files from. */
+  addFolder(name: string, storage: string, path: string): Promise<Job> {
+    return this.submit('add_folder($1, $2, $3)', [name, storage, path]);
+  }
+
+  /** Takes the columns of `source`, a Parquet URI or a PostgreSQL table, and loads no rows. */
+  addTable(table: string, storage: string, source: string): Promise<Job> {
+    return this.submit('add_table($1, $2, $3)', [table, storage, source]);
+  }
+
+  /** Copies a file or a directory of files in as one snapshot. `path` is `folder/…` or a URI. */
+  addFiles(table: string, path: string, options: Options.LoadOptions = {}): Promise<Job<Results.LoadResult>> {
+    return this.submit('add_files($1, $2, $3)', [table, path, options.parquet]);
+  }
+
+  /** Loads the rows of a PostgreSQL query, which runs on this connection. */
+  copyTable(
+    table: string,
+    query: string,
+    options: Options.LoadOptions = {},
+  ): Promise<Job<Results.LoadResult>> {
+    return this.submit('copy_table($1, $2, $3)', [table, query, options.parquet]);
+  }
+
+  /** Removes the rows that were loaded in a time range **from the current tables**. */
+  async expireSnapshotOnTime(options: Options.ExpireOnTimeOptions): Promise<Job<Results.ExpireResult>> {
+    refuseUnknownKeys(options, ['from', 'to', 'table', 'dryRun']);
+    const { from = '', to = '', table, dryRun = false } = options;
+    const call = 'expire_snapshot_on_time($1::text, $2::text, $3, $4)';
+    return this.submit(call, [timeText(from), timeText(to), table, dryRun]);
+  }
+
+  /** Removes the rows that these snapshots loaded **from the current tables**. */
+  async expireSnapshotOnIds(
+    ids: readonly number[] | string,
+    options: Options.DryRunOptions = {},
+  ): Promise<Job<Results.ExpireResult>> {
+    refuseUnknownKeys(options, ['dryRun']);
+    const call = `expire_snapshot_on_ids($1::${Array.isArray(ids) ? 'bigint[]' : 'text'}, $2)`;
+    return this.submit(call, [ids, options.dryRun ?? false]);
+  }
+
+  /** Deletes the files of expired loads for good. */
+  async deleteExpiredFiles(
+    options: Options.DeleteExpiredFilesOptions = {},
+  ): Promise<Job<Results.DeleteExpiredFilesResult>> {
+    refuseUnknownKeys(options, ['table', 'dryRun']);
+    return this.submit('delete_expired_files($1, $2)', [options.table, options.dryRun ?? false]);
+  }
+
+  /** Reverses an expiry, until the deletion of its files begins. */
+  undo(jobId: number): Promise<Job> {
+    return this.submit('undo($1)', [jobId]);
+  }
+
+  /** Stops all storage work at the next batch, until `resume()`. */
+  async pause(): Promise<void> {
+    await this.connection.call('pause()');
+  }
+
+  async resume(): Promise<void> {
+    await this.connection.call('resume()');
+  }
+
+  /** A handle on a job that was submitted earlier, by any connection. */
+  job(id: number): Job {
+    return new Job(this.connection, id);
+  }
+
+  /** Streams jobs, newest first. */
+  jobs({ state, limit }: Options.ListJobsOptions = {}): AsyncIterable<Results.JobInfo> {
+    return this.connection.stream(
+      'select * from metastore.jobs where $1::text is null or state::text = $1 order by job_id desc limit $2',
+      [state, limit],
+    );
+  }
+
+  /** Streams snapshots, newest first. */
+  async *snapshots({ table, limit }: Options.ListSnapshotsOptions = {}): AsyncIterable<Results.Snapshot> {
+    const snapshots = this.connection.stream<Results.Snapshot>(
+      `select * from metastore.snapshots
+       where $1::text is null or lower($1) in (lower(table_name), 'main.' || lower(table_name))
+       order by snapshot_id desc, table_name limit $2`,
+      [table, limit],
+    );
+    let isEmpty = true;
+    for await (const snapshot of snapshots) {
+      isEmpty = false;
+      yield snapshot;
+    }
+    // A misspelt name must not pass for a table without history; files() raises the error for it.
+    if (isEmpty && table !== undefined) await this.sql('select from metastore.files($1) limit 1', [table]);
+  }
+
+  /** Streams the data files of a table. */
+  files(table: string, { snapshotId }: Options.ListFilesOptions = {}): AsyncIterable<Results.DataFile> {
+    return this.connection.stream('select * from metastore.files($1, $2)', [table, snapshotId]);
+  }
+
+  /** Runs PostgreSQL SQL on this connection: `begin`, a temporary table for `copyTable`, a catalog query. */
+  sql<Row = Record<string, unknown>>(text: string, parameters: readonly unknown[] = []): Promise<Row[]> {
+    return this.connection.rows(text, parameters);
+  }
+
+  /** Closes the connection. Submitted jobs go on. */
+  close(): Promise<void> {
+    return this.connection.close();
+  }
+
+  private async submit<Result extends Results.JobResult>(
+    call: string,
+    parameters: unknown[],
+  ): Promise<Job<Result>> {
+    return new Job(this.connection, await this.connection.call<number>(call, parameters));
+  }
+}
+
+async function requireCatalog(connection: Connection): Promise<void> {
+  const [missing] = await connection.rows<{ database: string }>(
+    "select current_database() as database where to_regnamespace('metastore') is null",
+  );
+  if (!missing) return;
+  throw new MetastoreError(SqlState.wrongState, 'the catalog is not installed', {
+    detail: `Database "${missing.database}" has no schema "metastore".`,
+    hint: 'Run "pg-metastore migrate", or connect to the database that holds the catalog.',
+  });
+}
+
+/** Ignoring `dry_run` or `tableName` would remove rows that the caller meant to keep. */
+function refuseUnknownKeys(options: unknown, known: string[]): void {
+  const isObject = typeof options === 'object' && options !== null;
+  const unknown = isObject ? Object.keys(options).find((key) => !known.includes(key)) : String(options);
+  if (unknown === undefined) return;
+  throw new MetastoreError(SqlState.badArgument, 'unknown option', {
+    detail: `Got "${unknown}".`,
+    hint: `Pass an object with any of: ${known.join(', ')}.`,
+  });
+}
+
+/** An invalid `Date` becomes NULL, which SQL refuses. */
+function timeText(time: string | Date): string {
+  return typeof time === 'object' && time !== null ? time.toJSON() : time;
+}

@@ -1,0 +1,88 @@
+// Keys are spelt as SQL returns them, so that one vocabulary serves psql, `--json` and programs.
+// Times are text, because a `Date` would drop their microseconds.
+
+export interface Notice {
+  severity: string;
+  message: string;
+  detail?: string | undefined;
+  hint?: string | undefined;
+}
+
+export interface JobResult {
+  files: number;
+  bytes: number;
+  [key: string]: unknown;
+}
+
+export interface LoadResult extends JobResult {
+  rows: number;
+  snapshot_id: number | null;
+}
+
+export interface ExpireResult extends JobResult {
+  /** The live rows that the tables lose. */
+  rows: number;
+  snapshots: number;
+  /** The snapshot that records the expiry, if one was made. */
+  snapshot_id: number | null;
+  dry_run: boolean;
+  tables: { table_name: string; rows: number; files: number }[];
+}
+
+export interface DeleteExpiredFilesResult extends JobResult {
+  /** Less than `bytes` when a versioned bucket keeps the deleted objects. */
+  bytes_freed: number;
+  failed_files: number;
+  dry_run: boolean;
+  note?: string;
+}
+
+export type JobState = 'queued' | 'running' | 'done' | 'failed' | 'cancelled';
+
+/** A row of the view `metastore.jobs`. */
+export interface JobInfo {
+  job_id: number;
+  kind: string;
+  table_name: string | null;
+  state: JobState;
+  arguments: Record<string, unknown>;
+  result: JobResult | null;
+  error_code: string | null;
+  error: string | null;
+  error_detail: string | null;
+  error_hint: string | null;
+  submitted_by: string;
+  submitted_at: string;
+  started_at: string | null;
+  finished_at: string | null;
+  files_done: number | null;
+  files_total: number | null;
+}
+
+/** A file that a job touched or, in a dry run, would touch. */
+export interface JobFile {
+  table_name: string | null;
+  uri: string;
+  bytes: number | null;
+  outcome: string;
+  detail: string | null;
+}
+
+/** A row of the view `metastore.snapshots`. */
+export interface Snapshot {
+  snapshot_id: number;
+  snapshot_time: string;
+  table_name: string | null;
+  operation: string;
+  rows: number;
+  files: number;
+  state: 'readable' | 'trimmed' | 'expired';
+}
+
+export interface DataFile {
+  uri: string;
+  record_count: number;
+  file_size_bytes: number;
+  /** True where reading the file plainly would return removed rows. */
+  needs_filter: boolean;
+}

@@ -1,0 +1,6 @@
+export type { Job } from './client/job.js';
+export { Metastore } from './client/metastore.js';
+export type * from './client/options.js';
+export type * from './client/results.js';
+export { migrate } from './db/migrate.js';
+export { MetastoreError } from './errors.js';
