@@ -1,0 +1,66 @@
+import { join, resolve } from 'node:path';
+import type { Command } from 'commander';
+import type { Instance } from '../../local/dev.js';
+import { printLines } from '../output.js';
+import { stopSignal, whenAborted } from '../signals.js';
+import { shellWord } from '../text.js';
+import { examples, oneValue, wholeNumber } from '../usage.js';
+
+const DEFAULT_DIRECTORY = '.pg-metastore';
+
+interface Options {
+  dir?: string;
+  port?: number;
+}
+
+export function addDev(program: Command): void {
+  program
+    .command('dev')
+    .summary('run a private PostgreSQL with a worker')
+    .description(
+      'Run a private PostgreSQL, with the catalog and a worker, until Ctrl-C. It listens on loopback ' +
+        'only and keeps its data between runs.',
+    )
+    .option('--dir <directory>', `where the data is kept (default: ./${DEFAULT_DIRECTORY})`, oneValue)
+    .option('--port <port>', "PostgreSQL's port (default: any free one)", wholeNumber(1, 65535))
+    .addHelpText('after', examples('dev', 'dev --dir ~/lakehouse --port 5544'))
+    .action(run);
+}
+
+async function run({ dir = DEFAULT_DIRECTORY, port }: Options): Promise<void> {
+  const signal = stopSignal();
+  const directory = resolve(dir);
+  const { startInstance } = await import('../../local/dev.js');
+  const instance = await startInstance(directory, port);
+  try {
+    await printLines(...(await welcome(instance, directory)));
+    await Promise.race([instance.workerStopped, whenAborted(signal)]);
+  } finally {
+    await instance.stop();
+  }
+}
+
+async function welcome({ url, binDir }: Instance, directory: string): Promise<string[]> {
+  const { escapeLiteral } = await import('pg');
+  const path = (name: string): string => escapeLiteral(join(directory, name)).trim();
+  return [
+    `PostgreSQL and a worker are running, with their data in ${directory}.`,
+    '',
+    'Connect from another terminal:',
+    `  ${shellWord(join(binDir, 'psql'))} ${shellWord(url)}`,
+    '',
+    'First statements:',
+    `  SELECT metastore.add_storage('lake', ${path('lake/')}, ${path('lake/tmp/')});`,
+    '  CREATE TABLE numbers_source AS SELECT n FROM generate_series(1, 1000) AS n;',
+    "  SELECT metastore.add_table('numbers', 'lake', 'public.numbers_source');",
+    "  SELECT metastore.copy_table('numbers', 'SELECT * FROM numbers_source');",
+    '  SELECT metastore.wait();',
+    '  SELECT * FROM metastore.snapshots;',
+    '',
+    'For the command line:',
+    `  export DATABASE_URL=${shellWord(url)}`,
+    "  npx pg-metastore query 'SELECT count(*) FROM numbers'",
+    '',
+    'Press Ctrl-C to stop.',
+  ];
+}

@@ -1,0 +1,80 @@
+import { type Command, Option } from 'commander';
+import type { Job } from '../../client/job.js';
+import type { JobState } from '../../client/results.js';
+import { withMetastore } from '../connect.js';
+import { printJsonArray, printTable } from '../listing.js';
+import { printLines } from '../output.js';
+import { waitWithProgress } from '../run-job.js';
+import { examples, wholeNumber } from '../usage.js';
+
+const STATES: JobState[] = ['queued', 'running', 'done', 'failed', 'cancelled'];
+
+interface Options {
+  state?: JobState;
+  limit: number;
+  wait?: boolean;
+  cancel?: boolean;
+  json?: boolean;
+}
+
+export function addJobs(program: Command): void {
+  program
+    .command('jobs')
+    .summary('list jobs, or show one with its files')
+    .description(
+      'List jobs, newest first, or show one job and, once it has ended, every file that it touched.',
+    )
+    .argument('[job]', 'a job id', wholeNumber(1))
+    .addOption(new Option('--state <state>', 'list only jobs in this state').choices(STATES))
+    .option('--limit <n>', 'list at most this many', wholeNumber(1), 20)
+    .addOption(new Option('--wait', 'wait for the job first, and fail if it does').conflicts('cancel'))
+    .option('--cancel', 'stop the job at its next batch')
+    .option('--json', 'print JSON')
+    .addHelpText('after', examples('jobs', 'jobs --state failed --json', 'jobs 12', 'jobs 12 --cancel'))
+    .action(run);
+}
+
+function run(jobId: number | undefined, options: Options, command: Command): Promise<void> {
+  if (jobId !== undefined) return withMetastore((metastore) => showJob(metastore.job(jobId), options));
+  if (options.wait || options.cancel) command.error('error: --wait and --cancel need a job id');
+  return withMetastore((metastore) => {
+    const jobs = metastore.jobs({ state: options.state, limit: options.limit });
+    if (options.json) return printJsonArray(jobs);
+    return printTable(jobs, {
+      job_id: 'number',
+      kind: 'text',
+      table_name: 'text',
+      state: 'text',
+      files_done: 'number',
+      files_total: 'number',
+      submitted_at: 'text',
+      error: 'text',
+    });
+  });
+}
+
+async function showJob(job: Job, { wait, cancel, json }: Options): Promise<void> {
+  if (cancel) await job.cancel();
+  if (wait) await waitWithProgress(job);
+  const info = await job.info();
+  // Listing the files of an unfinished job would wait for it.
+  const hasEnded = info.state !== 'queued' && info.state !== 'running';
+  if (json)
+    return printJsonArray(hasEnded ? job.files() : [], `{"job":${JSON.stringify(info)},"files":`, '}');
+
+  const fields = Object.entries(info).filter(([, value]) => value !== null);
+  await printLines(
+    ...fields.map(
+      ([name, value]) => name.padEnd(14) + (typeof value === 'string' ? value : JSON.stringify(value)),
+    ),
+  );
+  if (!hasEnded) return;
+  await printLines('');
+  await printTable(job.files(), {
+    table_name: 'text',
+    outcome: 'text',
+    bytes: 'number',
+    uri: 'text',
+    detail: 'text',
+  });
+}

@@ -1,0 +1,60 @@
+import { existsSync, statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import type { Command } from 'commander';
+import type { LoadResult } from '../../client/results.js';
+import { runJob } from '../run-job.js';
+import { count, filesAndSize } from '../text.js';
+import { examples, oneValue } from '../usage.js';
+
+interface Options {
+  query?: string;
+  options?: string;
+  json?: boolean;
+}
+
+export function addLoad(program: Command): void {
+  program
+    .command('load')
+    .summary('load Parquet files or a query into a table')
+    .description(
+      "Copy Parquet files, or a PostgreSQL query's rows, into a table as one snapshot: all or none.",
+    )
+    .argument('<table>', '[schema.]table')
+    .argument('[path]', 'FOLDER/file, FOLDER/dir/, a URI, or a path that starts with /, ./ or ../')
+    .option('--query <sql>', 'load the rows of this PostgreSQL query', oneValue)
+    .option('--options <json>', 'compression, compression_level and row_group_size, or FOLDER/file.json')
+    .option('--json', 'print the result as JSON')
+    .addHelpText(
+      'after',
+      examples(
+        'load sales inbox/monday.parquet',
+        'load sales ./exports/',
+        'load sales s3://lake/inbox/2025-11/',
+        `load sales --query 'SELECT * FROM todays_sales' --options '{"compression": "zstd"}'`,
+      ),
+    )
+    .action(run);
+}
+
+function run(table: string, path: string | undefined, options: Options, command: Command): Promise<void> {
+  const { query, options: parquet, json } = options;
+  if (path !== undefined && query === undefined) {
+    return runJob({ json, describe, submit: (store) => store.addFiles(table, forWorker(path), { parquet }) });
+  }
+  if (query !== undefined && path === undefined) {
+    return runJob({ json, describe, submit: (store) => store.copyTable(table, query, { parquet }) });
+  }
+  return command.error('error: give either a path or --query');
+}
+
+/** The worker has a working directory of its own, and knows a directory by its closing slash. */
+function forWorker(path: string): string {
+  if (!/^\.\.?(\/|$)/.test(path)) return path;
+  const isDirectory = existsSync(path) && statSync(path).isDirectory();
+  return resolve(path) + (isDirectory ? '/' : '');
+}
+
+function describe(result: LoadResult): string[] {
+  const snapshot = result.snapshot_id ? ` as snapshot ${result.snapshot_id}` : '';
+  return [`Loaded ${count(result.rows, 'row')} in ${filesAndSize(result)}${snapshot}.`];
+}

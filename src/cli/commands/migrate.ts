@@ -1,0 +1,29 @@
+import type { Command } from 'commander';
+import { connectionString } from '../connect.js';
+import { printJson, printLines } from '../output.js';
+import { examples } from '../usage.js';
+
+export function addMigrate(program: Command): void {
+  program
+    .command('migrate')
+    .summary('install or upgrade the catalog')
+    .description('Install or upgrade the catalog. It is safe to repeat, and to run twice at once.')
+    .option('--json', 'print the result as JSON')
+    .addHelpText('after', examples('migrate'))
+    .action(run);
+}
+
+async function run({ json }: { json?: boolean }): Promise<void> {
+  const { Connection } = await import('../../client/connection.js');
+  const { migrate } = await import('../../db/migrate.js');
+  // Opened only for its advice when the server cannot be reached.
+  await (await Connection.open({ connectionString: connectionString() })).close();
+
+  const { version, applied, reloadedFunctions } = await migrate(connectionString());
+  if (json) return printJson({ version, applied, reloaded_functions: reloadedFunctions });
+  return printLines(
+    ...applied.map((name) => `Applied ${name}.`),
+    ...(reloadedFunctions ? ['Loaded the functions and views.'] : []),
+    `The catalog is up to date, at version ${version}.`,
+  );
+}

@@ -1,0 +1,50 @@
+import { type Command, Option } from 'commander';
+import { checkCatalog, connectionString } from '../connect.js';
+import { FORMATS, printRows } from '../listing.js';
+import { examples, wholeNumber } from '../usage.js';
+
+interface Options {
+  snapshot?: number;
+  format: keyof typeof FORMATS;
+}
+
+export function addQuery(program: Command): void {
+  program
+    .command('query')
+    .summary('read tables with SQL')
+    .description(
+      "Run one query, in DuckDB's dialect, over the catalog's tables. It reads the files itself, so it " +
+        'needs no worker, but it does need access to the storage.',
+    )
+    .argument('<sql>', 'a SELECT statement')
+    .option('--snapshot <id>', 'read the tables as they were at this snapshot', wholeNumber(0))
+    .addOption(new Option('--format <format>', 'how to print').choices(Object.keys(FORMATS)).default('table'))
+    .addOption(
+      new Option('--json', 'the same as --format json').implies({ format: 'json' }).conflicts('format'),
+    )
+    .addHelpText(
+      'after',
+      examples(
+        "query 'SELECT region, sum(amount) FROM sales GROUP BY region'",
+        "query 'SELECT * FROM sales' --snapshot 4 --format csv > sales.csv",
+      ),
+    )
+    .action(run);
+}
+
+async function run(sql: string, { snapshot, format }: Options): Promise<void> {
+  await checkCatalog();
+  const { openDatabase } = await import('../../db/database.js');
+  const { runQuery } = await import('../../query/run-query.js');
+  const db = openDatabase({ connectionString: connectionString(), applicationName: 'pg-metastore query' });
+  try {
+    const result = await runQuery(db, sql, { snapshotId: snapshot });
+    try {
+      await printRows(result, FORMATS[format]);
+    } finally {
+      await result.close();
+    }
+  } finally {
+    await db.destroy();
+  }
+}

@@ -1,0 +1,54 @@
+import type { Job } from '../client/job.js';
+import type { Metastore } from '../client/metastore.js';
+import type { JobInfo, JobResult } from '../client/results.js';
+import { withMetastore } from './connect.js';
+import { clearStatus, printJson, printLines, printMessage, showStatus } from './output.js';
+
+const BAR_WIDTH = 20;
+
+interface JobCommand<Result extends JobResult> {
+  json?: boolean | undefined;
+  submit: (metastore: Metastore) => Promise<Job<Result>>;
+  /** The outcome in words, a line each. */
+  describe: (result: Result, jobId: number) => string[];
+}
+
+/** What every job-submitting command does: submit, wait with a progress bar, print the result. */
+export function runJob<Result extends JobResult>({
+  json,
+  submit,
+  describe,
+}: JobCommand<Result>): Promise<void> {
+  return withMetastore(async (metastore) => {
+    const job = await submit(metastore);
+    const result = await waitWithProgress(job);
+    await (json ? printJson({ job_id: job.id, ...result }) : printLines(...describe(result, job.id)));
+  });
+}
+
+export async function waitWithProgress<Result extends JobResult>(job: Job<Result>): Promise<Result> {
+  // Ctrl-C looks like a cancellation but is none, which matters when the job is deleting files.
+  const onInterrupt = (): void => {
+    printMessage({
+      severity: 'WARNING',
+      message: `stopped waiting, but job ${job.id} goes on`,
+      hint: `Stop it with "pg-metastore jobs ${job.id} --cancel".`,
+    });
+    process.kill(process.pid, 'SIGINT');
+  };
+  process.once('SIGINT', onInterrupt);
+  try {
+    return await job.wait({ onProgress: (info) => showStatus(progressLine(info)) });
+  } finally {
+    process.off('SIGINT', onInterrupt);
+    clearStatus();
+  }
+}
+
+function progressLine({ job_id, kind, state, files_done, files_total }: JobInfo): string {
+  const title = `job ${job_id} ${kind}`;
+  if (state === 'queued' || !files_total) return `${title}: ${state}`;
+  const done = files_done ?? 0;
+  const bar = '#'.repeat(Math.floor(Math.min(1, done / files_total) * BAR_WIDTH)).padEnd(BAR_WIDTH, '.');
+  return `${title} [${bar}] ${done}/${files_total} files`;
+}

@@ -1,0 +1,43 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { pino } from 'pino';
+import { migrate } from '../db/migrate.js';
+import { startWorker } from '../worker/worker.js';
+import { startPostgres } from './postgres.js';
+
+export interface Instance {
+  url: string;
+  /** Where `psql` is; Debian keeps it off PATH. */
+  binDir: string;
+  /** Rejects if the worker has to quit. */
+  workerStopped: Promise<void>;
+  stop(): Promise<void>;
+}
+
+/** Starts a private PostgreSQL with the catalog and a worker. What `directory` holds from earlier runs is kept. */
+export async function startInstance(directory: string, port?: number): Promise<Instance> {
+  // The directory often lies in a checkout, and holds a password. One that existed is the user's to arrange.
+  const isNew = await mkdir(directory, { recursive: true });
+  if (isNew) await writeFile(join(directory, '.gitignore'), '*\n');
+
+  const postgres = await startPostgres({ dataDir: join(directory, 'postgres'), port });
+  try {
+    const url = postgres.url();
+    await migrate(url);
+    const worker = await startWorker({
+      connectionString: url,
+      logger: pino({ level: 'warn' }, process.stderr),
+    });
+    // Only a caller that stays needs to watch this; for others, waiting on a job reports the missing worker.
+    worker.stopped.catch(() => undefined);
+    return {
+      url,
+      binDir: postgres.binDir,
+      workerStopped: worker.stopped,
+      stop: () => worker.stop().finally(() => postgres.stop()),
+    };
+  } catch (error) {
+    await postgres.stop();
+    throw error;
+  }
+}

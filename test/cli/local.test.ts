@@ -1,0 +1,80 @@
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterEach, beforeEach, expect, test } from '@jest/globals';
+import { Metastore } from '../../src/index.js';
+import { writeParquet } from '../support/parquet.js';
+import { cliFor, runCli, startCli } from './run-cli.js';
+
+let dir, options;
+
+beforeEach(() => {
+  dir = mkdtempSync(join(tmpdir(), "local it's-"));
+  mkdirSync(join(dir, 'tmp'));
+  options = { cwd: dir, env: { TMPDIR: join(dir, 'tmp') } };
+});
+afterEach(() => rmSync(dir, { recursive: true }));
+
+const leftovers = () => readdirSync(join(dir, 'tmp'));
+const rowCounts = (stdout) =>
+  [...stdout.matchAll(/Rows read from \w+: (\d+)/g)].map((match) => Number(match[1]));
+
+test('the demo expires a sample load and leaves nothing behind', async () => {
+  const { status, stdout, stderr } = await runCli(['demo'], options);
+  expect({ status, stderr }).toEqual({ status: 0, stderr: '' });
+  expect(stdout).toContain('SELECT metastore.delete_expired_files();');
+  expect(rowCounts(stdout)).toEqual([3000, 2000]);
+  expect(leftovers()).toEqual([]);
+});
+
+test('the demo takes files with awkward names and different columns, and only reads them', async () => {
+  const files = { "_it's [1]*%20.pq": 'select * from range(5)', '日本 語': "select 'x' as other" };
+  const originals = [];
+  for (const [name, sql] of Object.entries(files)) {
+    await writeParquet(join(dir, 'new.parquet'), sql);
+    originals.push(readFileSync(join(dir, 'new.parquet')));
+    writeFileSync(join(dir, name), originals.at(-1));
+  }
+  const { status, stdout, stderr } = await runCli(['demo', ...Object.keys(files)], options);
+  expect({ status, stderr }).toEqual({ status: 0, stderr: '' });
+  expect(stdout).toContain("add_files('table_2'");
+  expect(rowCounts(stdout)).toEqual([10, 5]);
+  expect(Object.keys(files).map((name) => readFileSync(join(dir, name)))).toEqual(originals);
+});
+
+test('the demo names a missing file', async () => {
+  const { status, stderr } = await runCli(['demo', 'missing.parquet'], options);
+  expect(status).toBe(1);
+  expect(stderr).toContain('cannot copy "missing.parquet"');
+  expect(leftovers()).toEqual([]);
+});
+
+test('an interrupted demo cleans up', async () => {
+  const demo = startCli(['demo'], options);
+  await demo.printed(/Starting/);
+  demo.child.kill('SIGINT');
+  expect(await demo.finished).toMatchObject({ status: 1, stderr: expect.stringContaining('interrupted') });
+  expect(leftovers()).toEqual([]);
+});
+
+async function withDev(use) {
+  const dev = startCli(['dev'], options);
+  try {
+    const welcome = await dev.printed(/Ctrl-C/);
+    await use(/DATABASE_URL=(\S+)/.exec(welcome)[1], welcome);
+  } finally {
+    dev.child.kill('SIGINT');
+    expect((await dev.finished).status).toBe(0);
+  }
+}
+
+test('the statements that dev prints work, and their data outlives a restart', async () => {
+  await withDev(async (url, welcome) => {
+    const metastore = await Metastore.connect(url);
+    for (const statement of welcome.match(/^ {2}[A-Z].*;$/gm)) await metastore.sql(statement);
+    await metastore.close();
+  });
+  await withDev(async (url) => {
+    expect(await cliFor(url).json('query', 'select count(*) n from numbers')).toEqual([{ n: 1000 }]);
+  });
+});
