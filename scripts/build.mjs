@@ -1,0 +1,4 @@
+import { build, installIfStale } from './set-up.mjs';
+
+installIfStale();
+build(process.argv.slice(2));
