@@ -78,5 +78,6 @@ function clientEnvironment(secret: string): Record<string, string> {
     AWS_SECRET_ACCESS_KEY: secret,
     AWS_REGION: 'us-east-1',
     AWS_EC2_METADATA_DISABLED: 'true',
+    AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
   };
 }

@@ -16,7 +16,7 @@ export async function createBucket({ versioned = false } = {}) {
     uri: `s3://${name}/`,
     options: { endpoint: s3Endpoint, region: 'us-east-1', force_path_style: true },
     async put(key: string, bytes: Uint8Array | string) {
-      await client.putObject({ Bucket: name, Key: key, Body: bytes });
+      await client.putObject({ Bucket: name, Key: key, Body: Buffer.from(bytes) });
     },
     async get(key: string) {
       const { Body } = await client.getObject({ Bucket: name, Key: key });
