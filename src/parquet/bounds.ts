@@ -1,3 +1,4 @@
+import { shield, unshield } from './sql-text.js';
 import { baseName, type DataType } from './types.js';
 import { exactDigits } from './widening.js';
 
@@ -28,8 +29,9 @@ const calendar: BoundFormat = {
 };
 
 const varchar: BoundFormat = {
-  print: (value) => `left(${value}, ${MAX_BOUND_BYTES + 1})`,
-  finish(text, side) {
+  print: (value) => shield(`left(${value}, ${MAX_BOUND_BYTES + 1})`),
+  finish(printed, side) {
+    const text = unshield(printed);
     // PostgreSQL cannot store NUL, so a bound also ends before one.
     const { read } = new TextEncoder().encodeInto(text.replace(/\0.*/s, ''), new Uint8Array(MAX_BOUND_BYTES));
     return side === 'min' || read === text.length ? text.slice(0, read) : textAbove(text.slice(0, read));

@@ -26,6 +26,8 @@ export interface FooterColumn {
   leaves: SchemaElement[];
   /** The levels of lists, maps and structs. */
   depth: number;
+  /** The levels of lists and maps alone. */
+  listDepth: number;
 }
 
 export function isInt96(leaf: SchemaElement): boolean {
@@ -67,13 +69,15 @@ export function readSchemaElement(reader: ThriftReader): SchemaElement {
 export function toColumns([root, ...elements]: readonly SchemaElement[]): FooterColumn[] {
   if (!root?.childCount) throw new MalformedFooter('it has no columns');
   const columns: FooterColumn[] = [];
-  const open = [{ childrenLeft: root.childCount, depth: 0, isContainer: false }];
+  const open = [{ childrenLeft: root.childCount, depth: 0, listDepth: 0, isContainer: false }];
   for (const element of elements) {
-    if (open.length === 1) columns.push({ name: element.name, leaves: [], depth: 0 });
+    if (open.length === 1) columns.push({ name: element.name, leaves: [], depth: 0, listDepth: 0 });
     const parent = open.at(-1);
     const column = columns.at(-1);
     if (!parent || !column) throw new MalformedFooter('its schema has stray elements');
     parent.childrenLeft--;
+    const listDepth = parent.listDepth + (element.isRepeated ? 1 : 0);
+    column.listDepth = Math.max(column.listDepth, listDepth);
     if (element.childCount === 0) {
       column.leaves.push(element);
     } else {
@@ -84,6 +88,7 @@ export function toColumns([root, ...elements]: readonly SchemaElement[]): Footer
       open.push({
         childrenLeft: element.childCount,
         depth,
+        listDepth,
         isContainer: !isWrapper && !!element.isContainer,
       });
     }

@@ -8,6 +8,8 @@ import { MalformedFooter, ThriftReader } from './thrift.js';
 
 const MAX_FOOTER_BYTES = 64 * 1024 ** 2;
 const MAX_NESTING_LEVELS = 64;
+/** DuckDB's time to open a column doubles with each of these levels, and cannot be interrupted. */
+const MAX_LIST_LEVELS = 16;
 const MAGIC = 'PAR1';
 const ENCRYPTED_MAGIC = 'PARE';
 /** The footer's length, then the magic. */
@@ -79,13 +81,13 @@ function parseFooter(file: SourceFile, bytes: Buffer, fileSizeBytes: number): Fo
 }
 
 function checkDepth(file: SourceFile, column: FooterColumn): FooterColumn {
-  if (column.depth <= MAX_NESTING_LEVELS) return column;
+  if (column.depth <= MAX_NESTING_LEVELS && column.listDepth <= MAX_LIST_LEVELS) return column;
   throw new MetastoreError(
     SqlState.pastLimit,
-    `file "${file.name}" nests more than ${MAX_NESTING_LEVELS} levels`,
+    `column "${column.name}" of file "${file.name}" nests too deeply`,
     {
-      detail: `Column ${JSON.stringify(column.name)} has ${column.depth} levels.`,
-      hint: 'Flatten the column, or store it as JSON.',
+      detail: `It has ${column.depth} levels, ${column.listDepth} of them lists or maps.`,
+      hint: `Flatten it to ${MAX_NESTING_LEVELS} levels, at most ${MAX_LIST_LEVELS} of them lists or maps, or store it as JSON.`,
     },
   );
 }

@@ -64,7 +64,7 @@ export function valueDoesNotFit(
 
 function hintFor(type: string): string {
   if (/^(list<)?interval/.test(type)) {
-    return 'Parquet holds no negative part, no fraction of a millisecond and at most 1193 hours. Load it as text.';
+    return 'No part may be negative, and the time must be whole milliseconds under 24 hours. Use justify_hours(), or load it as text.';
   }
   if (/^(list<)?timetz/.test(type))
     return "Parquet holds no offset. Convert the value with AT TIME ZONE 'UTC'.";

@@ -45,6 +45,7 @@ export async function prepareLoad(
   }
   const kept = files.flatMap((file) => measured.get(file) ?? []);
   if (Object.keys(options).length === 0) return kept;
+  for (const file of files) await checkIntervals(engine, file);
   const encoded: DataFile[] = [];
   for (const file of kept)
     encoded.push(...(await writeDataFiles(engine, scanSql([file], columns), columns, options)));
@@ -83,18 +84,31 @@ async function checkAndMeasure(
   files: Group,
   columns: readonly Column[],
 ): Promise<DataFile[]> {
-  for (const [index, match] of files[0].matches.entries()) {
-    if (match.fit === 'by-value') await checkValues(engine, files, `file.c${index}`, match);
+  for (const match of files[0].matches.filter(({ fit }) => fit === 'by-value')) {
+    const type = toDuckDb(match.target.type);
+    await refuseValues(engine, files, match, (value) => {
+      return `try(cast_to_type(try_cast(${value} as ${type}), ${value})) is distinct from ${value}`;
+    });
   }
   return measureFiles(engine, files, columns);
 }
 
-/** Refuses a value that would not come back the same from the table's type. */
-async function checkValues(engine: Engine, files: Group, value: string, match: ColumnMatch): Promise<void> {
-  const roundTrip = `try(cast_to_type(try_cast(${value} as ${toDuckDb(match.target.type)}), ${value}))`;
+/** DuckDB would write 24 hours as a day, which is another interval where clocks change. */
+async function checkIntervals(engine: Engine, file: MatchedFile): Promise<void> {
+  for (const match of file.matches.filter(({ source }) => source.type === 'interval')) {
+    await refuseValues(engine, [file], match, (value) => `hour(${value}) >= 24`);
+  }
+}
+
+async function refuseValues(
+  engine: Engine,
+  files: Group,
+  match: ColumnMatch,
+  wouldChange: (value: string) => string,
+): Promise<void> {
+  const value = `file.c${files[0].matches.indexOf(match)}`;
   const [misfit] = await engine.rows(
-    `select file_index, ${value}::varchar from ${sourceOf(files)}
-     where ${roundTrip} is distinct from ${value} limit 1`,
+    `select file_index, ${value}::varchar from ${sourceOf(files)} where ${wouldChange(value)} limit 1`,
   );
   if (misfit) throw valueDoesNotFit(subjectOf(files[Number(misfit[0])] ?? files[0]), match, misfit[1] ?? '');
 }

@@ -6,6 +6,15 @@ export function quoteText(text: string): string {
   return `'${text.replaceAll("'", "''")}'`;
 }
 
+/** DuckDB's client drops a leading U+FEFF from text. Select text through this, and read it with `unshield`. */
+export function shield(textSql: string): string {
+  return `'.' || ${textSql}`;
+}
+
+export function unshield(text: string): string {
+  return text.slice(1);
+}
+
 /** DuckDB takes every path that it reads for a glob. */
 export function escapeGlob(path: string): string {
   return path.replace(/[*?[]/g, '[$&]');

@@ -3,8 +3,8 @@ import { toDuckDb } from './duckdb-types.js';
 import { baseName, type DataType } from './types.js';
 import { exactDigits, type Fit, fitOf } from './widening.js';
 
-/** Parquet keeps an interval's time as unsigned 32-bit milliseconds. */
-const MAX_INTERVAL_US = (2 ** 32 - 1) * 1000;
+/** DuckDB writes 24 hours as a day, which is another interval where clocks change. */
+const DAY_US = 86_400_000_000;
 
 function isExactNumber(type: DataType): boolean {
   return baseName(type) === 'numeric' || exactDigits(type) !== undefined;
@@ -79,7 +79,7 @@ function exactness(text: string, value: string, source: DataType, target: DataTy
       return `date_part('timezone', ${value}) = 0`;
     case 'interval': {
       const micros = `try_cast(${part(text, 3)} as bigint)`;
-      return `not contains(${text}, '-') and ${micros} % 1000 = 0 and ${micros} <= ${MAX_INTERVAL_US}`;
+      return `not contains(${text}, '-') and ${micros} % 1000 = 0 and ${micros} < ${DAY_US}`;
     }
     default:
       return 'true';

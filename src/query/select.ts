@@ -2,7 +2,7 @@ import { MetastoreError, SqlState } from '../errors.js';
 import { type Engine, StatementError, type TextRow } from '../parquet/engine.js';
 import type { Column, LaidOutFile, SourceColumn } from '../parquet/model.js';
 import { scanSql } from '../parquet/scan.js';
-import { escapeGlob, quoteName, quoteText } from '../parquet/sql-text.js';
+import { escapeGlob, quoteName, quoteText, shield, unshield } from '../parquet/sql-text.js';
 import { childrenOf, printType } from '../parquet/types.js';
 import { badQuery, qualifiedName, type TableReference } from './parse-query.js';
 
@@ -33,7 +33,7 @@ export async function select(engine: Engine, sql: string, tables: readonly Local
     );
     return {
       columns: fields.map(({ name, type }) => ({ name, type: printType(type) })),
-      batches: streamBatches(engine, `select ${values.join(', ')} from query(${quoteText(sql)})`),
+      batches: streamBatches(engine, `select ${values.map(shield).join(', ')} from query(${quoteText(sql)})`),
     };
   } catch (error) {
     throw explain(error);
@@ -51,7 +51,9 @@ async function confine(engine: Engine, tables: readonly LocalTable[]): Promise<v
 
 async function* streamBatches(engine: Engine, sql: string): AsyncGenerator<TextRow[]> {
   try {
-    yield* engine.stream(sql);
+    for await (const batch of engine.stream(sql)) {
+      yield batch.map((row) => row.map((value) => (value === null ? null : unshield(value))));
+    }
   } catch (error) {
     throw explain(error);
   }
