@@ -9,9 +9,9 @@ const [FIRST_SURROGATE, AFTER_SURROGATES] = [0xd800, 0xe000];
 /** How a type's extremes become text that PostgreSQL orders as DuckDB orders the values. */
 export interface BoundFormat {
   /** SQL that prints a value. */
-  print(value: string): string;
+  print: (value: string) => string;
   /** Turns the printed extreme into a bound that is no narrower, or null if there is none. */
-  finish(text: string, side: 'min' | 'max'): string | null;
+  finish: (text: string, side: 'min' | 'max') => string | null;
 }
 
 const plain: BoundFormat = { print: (value) => `${value}::varchar`, finish: (text) => text };

@@ -8,6 +8,8 @@ import { measureFiles } from './statistics.js';
 import { childrenOf, type DataType, parseType } from './types.js';
 
 const TARGET_FILE_BYTES = 512 * 1024 ** 2;
+/** A row group is built in memory, and a file can end only between two of them. */
+const MAX_ROW_GROUP_BYTES = 128 * 1024 ** 2;
 const DEFAULTS = { compression: 'snappy', compression_level: 3, row_group_size: 122_880 };
 
 /** Writes a SELECT of the table's columns as files of about 512 MiB, and measures them. No rows, no files. */
@@ -46,12 +48,13 @@ async function copy(engine: Engine, selectSql: string, path: string, settings: s
 
 function encodingOf(options: WriteOptions): string[] {
   const compression = (options.compression ?? DEFAULTS.compression).toLowerCase();
-  const level = Number(options.compression_level ?? DEFAULTS.compression_level);
+  const level = String(options.compression_level ?? DEFAULTS.compression_level);
   return [
     `compression ${quoteText(compression)}`,
     // DuckDB refuses a level for any other codec.
-    ...(compression === 'zstd' ? [`compression_level ${level}`] : []),
-    `row_group_size ${Number(options.row_group_size ?? DEFAULTS.row_group_size)}`,
+    ...(compression === 'zstd' ? [`compression_level ${quoteText(level)}`] : []),
+    `row_group_size ${quoteText(String(options.row_group_size ?? DEFAULTS.row_group_size))}`,
+    `row_group_size_bytes ${MAX_ROW_GROUP_BYTES}`,
   ];
 }
 
