@@ -164,7 +164,9 @@ async function requireCatalog(connection: Connection): Promise<void> {
 /** Ignoring `dry_run` or `tableName` would remove rows that the caller meant to keep. */
 function refuseUnknownKeys(options: unknown, known: string[]): void {
   const isObject = typeof options === 'object' && options !== null;
-  const unknown = isObject ? Object.keys(options).find((key) => !known.includes(key)) : String(options);
+  const unknown = isObject
+    ? Object.keys(options).find((key) => !known.includes(key))
+    : JSON.stringify(options);
   if (unknown === undefined) return;
   throw new MetastoreError(SqlState.badArgument, 'unknown option', {
     detail: `Got "${unknown}".`,
@@ -173,6 +175,6 @@ function refuseUnknownKeys(options: unknown, known: string[]): void {
 }
 
 /** An invalid `Date` becomes NULL, which SQL refuses. */
-function timeText(time: string | Date): string {
-  return typeof time === 'object' && time !== null ? time.toJSON() : time;
+function timeText(time: string | Date | null): string | null {
+  return typeof time === 'string' ? time : (time?.toJSON() ?? null);
 }

@@ -1,9 +1,15 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { pino } from 'pino';
+import { type LevelWithSilent, pino } from 'pino';
 import { migrate } from '../db/migrate.js';
 import { startWorker } from '../worker/worker.js';
 import { startPostgres } from './postgres.js';
+
+interface InstanceOptions {
+  port?: number | undefined;
+  /** For the worker's log, on standard error. */
+  logLevel: LevelWithSilent;
+}
 
 export interface Instance {
   url: string;
@@ -15,7 +21,10 @@ export interface Instance {
 }
 
 /** Starts a private PostgreSQL with the catalog and a worker. What `directory` holds from earlier runs is kept. */
-export async function startInstance(directory: string, port?: number): Promise<Instance> {
+export async function startInstance(
+  directory: string,
+  { port, logLevel }: InstanceOptions,
+): Promise<Instance> {
   // The directory often lies in a checkout, and holds a password. One that existed is the user's to arrange.
   const isNew = await mkdir(directory, { recursive: true });
   if (isNew) await writeFile(join(directory, '.gitignore'), '*\n');
@@ -26,7 +35,7 @@ export async function startInstance(directory: string, port?: number): Promise<I
     await migrate(url);
     const worker = await startWorker({
       connectionString: url,
-      logger: pino({ level: 'warn' }, process.stderr),
+      logger: pino({ level: logLevel }, process.stderr),
     });
     // Only a caller that stays needs to watch this; for others, waiting on a job reports the missing worker.
     worker.stopped.catch(() => undefined);

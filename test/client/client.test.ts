@@ -114,7 +114,9 @@ test.each([
 });
 
 test('a stream spans batches, allows other calls, and closes its cursor when abandoned', async () => {
-  await metastore.sql("select metastore.expire_snapshot_on_ids('[]') from generate_series(1, 2001)");
+  await metastore.sql(
+    "select metastore.expire_snapshot_on_time('', '2000-01-01') from generate_series(1, 2001)",
+  );
   expect(new Set((await collect(metastore.jobs())).map((job) => job.job_id)).size).toBe(2001);
   const cursors = () => metastore.sql("select name from pg_cursors where name <> ''");
   for await (const job of metastore.jobs()) {

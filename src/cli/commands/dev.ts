@@ -31,7 +31,7 @@ async function run({ dir = DEFAULT_DIRECTORY, port }: Options): Promise<void> {
   const signal = stopSignal();
   const directory = resolve(dir);
   const { startInstance } = await import('../../local/dev.js');
-  const instance = await startInstance(directory, port);
+  const instance = await startInstance(directory, { port, logLevel: 'warn' });
   try {
     await printLines(...(await welcome(instance, directory)));
     await Promise.race([instance.workerStopped, whenAborted(signal)]);

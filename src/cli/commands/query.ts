@@ -19,9 +19,7 @@ export function addQuery(program: Command): void {
     .argument('<sql>', 'a SELECT statement')
     .option('--snapshot <id>', 'read the tables as they were at this snapshot', wholeNumber(0))
     .addOption(new Option('--format <format>', 'how to print').choices(Object.keys(FORMATS)).default('table'))
-    .addOption(
-      new Option('--json', 'the same as --format json').implies({ format: 'json' }).conflicts('format'),
-    )
+    .addOption(new Option('--json', 'the same as --format json').implies({ format: 'json' }))
     .addHelpText(
       'after',
       examples(

@@ -19,7 +19,7 @@ export async function runDemo(files: string[], audience: Audience): Promise<void
     const lake = join(directory, 'lake');
     const copies = await copyToInbox(files, lake);
     await audience.say(`Starting a private PostgreSQL and a worker in ${directory}`);
-    const instance = await startInstance(directory);
+    const instance = await startInstance(directory, { logLevel: 'silent' });
     cleanups.unshift(() => instance.stop());
     const db = openDatabase({ connectionString: instance.url, applicationName: 'pg-metastore demo' });
     cleanups.unshift(() => db.destroy());
@@ -50,7 +50,7 @@ async function perform(stage: Stage, db: Database, [firstCopy, ...otherCopies]: 
     `    -- ${expiry.rows} rows left the table at once; metastore.undo() could bring them back`,
   );
   const deletion = await stage.job<DeleteExpiredFilesResult>('delete_expired_files');
-  await audience.say(`    -- the worker deleted ${deletion.files} file(s) for good, ${deletion.bytes} bytes`);
+  await audience.say(`    -- the worker deleted the load's files for good: ${deletion.bytes} bytes`);
 
   await heading('4. After');
   const after = await showSurvey(stage, db, unwanted.table);
