@@ -50,19 +50,14 @@ export async function runQuery(
 async function fetchFiles(engine: Engine, plan: ScanPlan): Promise<LaidOutFile[]> {
   const storage = await openStorage(plan.storage.uri, plan.storage.options);
   try {
-    const batches: LaidOutFile[][] = [];
-    for await (const batch of plan.files) {
-      const files = await pMap(
-        batch,
-        async ({ key, layout }) => ({
-          layout,
-          localPath: await storage.readablePath(key, engine.scratchPath('.parquet')),
-        }),
-        { concurrency: DOWNLOADS_IN_FLIGHT },
-      );
-      batches.push(files);
-    }
-    return batches.flat();
+    return await pMap(
+      plan.files,
+      async ({ key, layout }) => ({
+        layout,
+        localPath: await storage.readablePath(key, engine.scratchPath('.parquet')),
+      }),
+      { concurrency: DOWNLOADS_IN_FLIGHT },
+    );
   } finally {
     storage.close();
   }

@@ -1,0 +1,39 @@
+create or replace function metastore_private.require_readable_table(p_table_name text) returns bigint
+language plpgsql as $$
+declare
+  v_table_id bigint := require_table(p_table_name);
+begin
+  if not caller_is_in('metastore_reader') then
+    perform require_privilege('SELECT', 'table', p_table_name, v_table_id);
+  end if;
+  return v_table_id;
+end $$;
+
+-- STABLE, so that the check and the list see the same catalog even while history is trimmed.
+create or replace function metastore_private.scan_plan(p_table_id bigint, p_snapshot_id bigint) returns setof jsonb
+language plpgsql stable as $$
+declare
+  v_snapshot_id bigint := readable_snapshot(p_table_id, p_snapshot_id);
+  v_table known_table := (select t from known_table t where table_id = p_table_id);
+begin
+  return query
+    select jsonb_build_object('snapshotId', v_snapshot_id, 'columns', columns_at(p_table_id, v_snapshot_id),
+      'storage', jsonb_build_object('uri', uri, 'options', options),
+      'layouts', (select jsonb_object_agg(layout_id, columns) from file_layout where table_id = p_table_id))
+    from pga_storage where storage_id = v_table.storage_id;
+  return query
+    select jsonb_build_object('key', v_table.path || path, 'sizeBytes', file_size_bytes, 'layoutId', layout_id)
+    from visible_files(p_table_id, v_snapshot_id) where live_rows > 0 order by data_file_id;
+end $$;
+
+create or replace function metastore_private.snapshot_files(p_table_id bigint, p_snapshot_id bigint)
+returns table (uri text, record_count bigint, file_size_bytes bigint, needs_filter boolean)
+language plpgsql stable as $$
+declare
+  v_snapshot_id bigint := readable_snapshot(p_table_id, p_snapshot_id);
+  v_directory_uri text := (select t.uri from known_table t where table_id = p_table_id);
+begin
+  return query
+    select v_directory_uri || f.path collate "default", f.record_count, f.file_size_bytes, f.live_rows < f.record_count
+    from visible_files(p_table_id, v_snapshot_id) f order by f.data_file_id;
+end $$;

@@ -1,0 +1,83 @@
+-- The worker's steps for delete_expired_files(). The job's plan names the expiries that it covers.
+
+create or replace function metastore_private.expiries_of(p_job_id bigint) returns bigint[]
+language sql stable as $$
+  select array(select jsonb_array_elements_text(plan -> 'expiries')::bigint) from metastore_private.job where job_id = p_job_id
+$$;
+
+create or replace function metastore_private.tables_to_purge(p_job_id bigint) returns setof bigint
+language plpgsql as $$
+declare
+  v_job job := (select j from job j where job_id = p_job_id);
+  v_expiries bigint[] := expiries_of(p_job_id);
+  v_table_ids bigint[] := array(
+    select distinct table_id from table_expiry
+    where expired_by = any (v_expiries) and not is_purged and table_id = coalesce(v_job.table_id, table_id) order by 1);
+begin
+  perform report_progress(p_job_id, null, v_job.files_done + count(*)) from pga_files_scheduled_for_deletion
+  where table_id = any (v_table_ids) and expired_by = any (v_expiries);
+  return query select unnest(v_table_ids);
+end $$;
+
+-- Once this commits, nothing can make the files reachable again, so batches need no claims of their own.
+create or replace function metastore_private.claim_expiries(p_job_id bigint, p_table_id bigint) returns void
+language sql as $$
+  select metastore_private.lock_history();
+  select metastore_private.block_expiry_undo(
+    p_table_id, format('job %s has begun to delete its files', p_job_id), metastore_private.expiries_of(p_job_id));
+$$;
+
+-- The next batch, each file checked afresh against the catalog. A refusal says why it must stay.
+create or replace function metastore_private.next_expired_files(
+  p_job_id bigint, p_table_id bigint, p_after_id bigint, p_limit integer
+) returns table (id bigint, path text, refusal text)
+language plpgsql set enable_seqscan = off set enable_bitmapscan = off set enable_sort = off set jit = off as $$
+declare
+  v_expiries bigint[] := expiries_of(p_job_id);
+begin
+  return query
+    select s.data_file_id, s.path, case
+      when not (s.path_is_relative and f.path_is_relative) then 'its path is not inside the table''s directory'
+      when f.data_file_id is null or f.table_id <> s.table_id or f.path <> s.path then 'its path is not that of its data file'
+      when f.end_snapshot is null or f.is_rewritten or l.expired_by is distinct from s.expired_by then 'a snapshot still needs it'
+      end
+    from (
+      select * from pga_files_scheduled_for_deletion
+      where table_id = p_table_id and data_file_id > p_after_id and expired_by = any (v_expiries)
+      order by data_file_id limit p_limit) s
+    left join lateral (select * from pga_data_file where data_file_id = s.data_file_id offset 0) f on true
+    left join pga_snapshot l on l.snapshot_id = f.begin_snapshot;
+end $$;
+
+create or replace function metastore_private.log_expired_files(
+  p_job_id bigint, p_table_id bigint, p_ids bigint[], p_outcome text, p_detail text
+) returns void
+language sql as $$
+  select metastore_private.log_table_files(p_job_id, p_table_id, p_outcome, p_detail, array_agg(s.path), array_agg(f.file_size_bytes))
+  from axe_catalog.pga_files_scheduled_for_deletion s left join axe_catalog.pga_data_file f using (data_file_id)
+  where s.table_id = p_table_id and s.data_file_id = any (p_ids)
+$$;
+
+create or replace function metastore_private.settle_expired_files(p_job_id bigint, p_table_id bigint, p_ids bigint[])
+returns void
+language plpgsql set enable_seqscan = off set jit = off as $$
+declare
+  v_gone record;
+begin
+  -- If a crash loses this commit, the batch is only deleted again.
+  perform set_config('synchronous_commit', 'off', true);
+  delete from pga_files_scheduled_for_deletion where table_id = p_table_id and data_file_id = any (p_ids);
+  v_gone := forget_data_files(p_ids);
+  perform log_table_files(p_job_id, p_table_id, 'deleted', null, v_gone.paths, v_gone.sizes);
+end $$;
+
+create or replace function metastore_private.finish_purge(p_job_id bigint, p_table_id bigint) returns void
+language plpgsql as $$
+begin
+  perform lock_history();
+  perform close_column_gaps(p_job_id, p_table_id);
+  perform refresh_statistics(p_table_id);
+  update table_expiry set is_purged = true
+  where table_id = p_table_id and expired_by = any (expiries_of(p_job_id))
+    and not exists (select from job_file_batch where job_id = p_job_id and outcome = 'failed' and table_name = table_name_of(p_table_id));
+end $$;

@@ -1,0 +1,67 @@
+-- From now on the table's expiries cannot be undone, for the reason given.
+create or replace function metastore_private.block_expiry_undo(p_table_id bigint, p_reason text, p_expiries bigint[] default null)
+returns void
+language sql as $$
+  update metastore_private.table_expiry set undo_blocked_by = p_reason
+  where table_id = p_table_id and undo_blocked_by is null and (p_expiries is null or expired_by = any (p_expiries))
+$$;
+
+create or replace function metastore_private.undo_expiry(p_job_id bigint, p_expired_by bigint) returns bigint
+language plpgsql set plan_cache_mode = force_custom_plan as $$
+declare
+  v_expiry table_expiry;
+  v_snapshots bigint;
+  v_snapshot_id bigint;
+  v_result jsonb;
+begin
+  perform lock_history();
+  select * into v_expiry from table_expiry where expired_by = p_expired_by and undo_blocked_by is not null limit 1;
+  if found then
+    raise exception 'it is too late to undo job %', p_expired_by using errcode = '55000',
+      detail = format('In table "%s", %s.', table_name_of(v_expiry.table_id), v_expiry.undo_blocked_by),
+      hint = 'Load the rows again from their source.';
+  end if;
+  update pga_snapshot set expired_at = null, expired_by = null where expired_by = p_expired_by;
+  get diagnostics v_snapshots = row_count;
+  if v_snapshots = 0 then
+    perform refuse_undo(p_expired_by, 'It expired nothing, or has been undone already.');
+  end if;
+
+  for v_expiry in select * from table_expiry where expired_by = p_expired_by order by table_id loop
+    perform unschedule_files(p_job_id, v_expiry);
+  end loop;
+  select new_snapshot('undo', string_agg('inserted_into_table:' || table_id, ','), p_job_id) into v_snapshot_id
+  from table_expiry where expired_by = p_expired_by and snapshot_id is not null having count(*) > 0;
+  perform record_table_change(table_id, v_snapshot_id, rows, files), refresh_statistics(table_id)
+  from table_expiry where expired_by = p_expired_by and snapshot_id is not null;
+
+  with undone as (delete from table_expiry where expired_by = p_expired_by returning rows)
+  select changed_file_totals(p_job_id)
+    || jsonb_build_object('rows', coalesce(sum(rows), 0), 'snapshots', v_snapshots, 'snapshot_id', v_snapshot_id)
+  into v_result from undone;
+  raise notice 'undid job %: % rows are back', p_expired_by, v_result ->> 'rows';
+  return finish_job(p_job_id, v_result);
+end $$;
+
+create or replace function metastore_private.unschedule_files(p_job_id bigint, p_expiry metastore_private.table_expiry)
+returns void
+language plpgsql set plan_cache_mode = force_custom_plan as $$
+begin
+  perform log_table_files(p_job_id, p_expiry.table_id, 'unscheduled', null, array_agg(f.path), array_agg(f.file_size_bytes))
+  from pga_files_scheduled_for_deletion s join pga_data_file f using (data_file_id)
+  where s.table_id = p_expiry.table_id and s.expired_by = p_expiry.expired_by group by data_file_id / 5000;
+
+  with unscheduled as (
+    delete from pga_files_scheduled_for_deletion
+    where table_id = p_expiry.table_id and expired_by = p_expiry.expired_by returning data_file_id)
+  -- A file that something else had ended stays ended.
+  update pga_data_file set end_snapshot = null
+  where data_file_id = any (array(select data_file_id from unscheduled)) and end_snapshot = p_expiry.snapshot_id;
+end $$;
+
+create or replace function metastore_private.refuse_undo(p_job_id bigint, p_detail text) returns void
+language plpgsql as $$
+begin
+  raise exception 'job % cannot be undone', p_job_id using errcode = '55000', detail = p_detail,
+    hint = 'undo() reverses an expiry until its files are deleted, and a trim or a sweep while its files are in the fail-safe.';
+end $$;

@@ -1,0 +1,33 @@
+-- current_user is the catalog's owner inside a definer, so the caller is read from the connection.
+create or replace function metastore_private.caller() returns text
+language sql stable as $$
+  select case current_setting('role') when 'none' then session_user::text else current_setting('role') end
+$$;
+
+create or replace function metastore_private.caller_is_in(p_role text) returns boolean
+language sql stable as $$
+  select pg_has_role(metastore_private.caller(), p_role, 'usage')
+    or pg_has_role(metastore_private.caller(), nspowner, 'usage')
+  from pg_namespace where nspname = 'metastore_private'
+$$;
+
+create or replace function metastore_private.caller_has(p_privilege text, p_proxy_table_id bigint) returns boolean
+language sql stable as $$
+  select metastore_private.caller_is_in('metastore_admin') or exists (
+    select from axe_catalog.pga_proxy_table
+    where proxy_table_id = p_proxy_table_id
+      and has_table_privilege(metastore_private.caller(), format('axe_catalog.%I', proxy_table_name), p_privilege))
+$$;
+
+create or replace function metastore_private.require_privilege(
+  p_privilege text, p_object_type text, p_object_name text, p_proxy_table_id bigint
+) returns void
+language plpgsql stable as $$
+begin
+  if not caller_has(p_privilege, p_proxy_table_id) then
+    raise exception 'permission denied for % "%"', p_object_type, p_object_name using errcode = '42501',
+      detail = format('Role %I lacks %s on it.', caller(), p_privilege),
+      hint = format('An administrator can run: SELECT metastore.mgrant(%L, %L, %L, %L);',
+        p_privilege, upper(p_object_type), p_object_name, caller());
+  end if;
+end $$;

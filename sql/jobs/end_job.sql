@@ -1,0 +1,78 @@
+create or replace function metastore_private.end_job(p_job_id bigint, p_state text, p_result jsonb) returns bigint
+language plpgsql as $$
+declare
+  v_lane text;
+begin
+  update job
+  set state = p_state, finished_at = clock_timestamp(), started_at = coalesce(started_at, submitted_at),
+    result = '{"files": 0, "bytes": 0}' || coalesce(p_result, result, changed_file_totals(p_job_id)),
+    files_total = case p_state when 'done' then files_done else files_total end
+  where job_id = p_job_id
+  returning lane into v_lane;
+  delete from staged_rows where job_id = p_job_id;
+  delete from cancel_request where job_id = p_job_id;
+
+  perform wake_job(job_id) from job where state in ('queued', 'running') and p_job_id = any (needs);
+  perform wake_job(job_id) from (
+    select job_id from job where lane = v_lane and state in ('queued', 'running') order by job_id limit 1) next;
+  return p_job_id;
+end $$;
+
+create or replace function metastore_private.finish_job(p_job_id bigint, p_result jsonb default null) returns bigint
+language sql as $$
+  select metastore_private.end_job(p_job_id, 'done', p_result)
+$$;
+
+-- Called in the transaction that commits a job's work. From then on the job can only end as done.
+create or replace function metastore_private.record_result(p_job_id bigint, p_result jsonb) returns jsonb
+language sql as $$
+  update metastore_private.job set result = p_result where job_id = p_job_id returning result
+$$;
+
+create or replace function metastore_private.fail_job(
+  p_job_id bigint, p_code text, p_message text, p_detail text, p_hint text,
+  p_result jsonb default null, p_state text default 'failed'
+) returns void
+language plpgsql as $$
+begin
+  update job set error_code = p_code, error = p_message, error_detail = p_detail, error_hint = p_hint
+  where job_id = p_job_id and result is null;
+  if found then
+    perform end_job(p_job_id, p_state, p_result);
+  else
+    perform finish_job(p_job_id);
+  end if;
+end $$;
+
+create or replace function metastore_private.end_cancelled_job(p_job_id bigint) returns void
+language sql as $$
+  select metastore_private.fail_job(p_job_id, '55000', format('job %s was cancelled', p_job_id),
+    'cancel_job() stopped it.', format('metastore.job_files(%s) lists what it had done.', p_job_id),
+    p_state => 'cancelled')
+$$;
+
+-- Ends an attempt that did not finish, and hands the job to the next worker.
+-- p_cause is given when the attempt was lost to a fault, which must not repeat for ever.
+create or replace function metastore_private.release_job(p_job_id bigint, p_attempt integer, p_cause text)
+returns void
+language plpgsql as $$
+declare
+  v_job job;
+begin
+  update job set attempt = attempt + 1, lost_attempts = lost_attempts + (p_cause is not null)::integer
+  where job_id = p_job_id and attempt = p_attempt and state = 'running'
+  returning * into v_job;
+  if not found then
+    return;
+  elsif v_job.result is not null then
+    perform finish_job(p_job_id);
+  elsif exists (select from cancel_request where job_id = p_job_id) then
+    perform end_cancelled_job(p_job_id);
+  elsif v_job.lost_attempts >= 10 then
+    perform fail_job(p_job_id, '55000', format('job %s was interrupted 10 times', p_job_id),
+      format('The last time: %s', p_cause), 'See the worker''s log, then submit the job again.');
+  else
+    update job set state = 'queued', worker_id = null where job_id = p_job_id;
+    perform wake_job(p_job_id);
+  end if;
+end $$;

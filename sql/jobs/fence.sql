@@ -1,0 +1,36 @@
+-- Every statement of a worker passes its job through one of these two. The lock lasts to the end of
+-- the statement, so an attempt that has lost its job can commit nothing.
+
+create or replace function metastore_private.hold_job(p_job_id bigint, p_attempt integer) returns bigint
+language plpgsql as $$
+begin
+  perform from job where job_id = p_job_id and attempt = p_attempt and state = 'running' for key share;
+  if not found then
+    raise exception 'attempt % has lost job %', p_attempt, p_job_id using errcode = 'MS001';
+  end if;
+  return p_job_id;
+end $$;
+
+create or replace function metastore_private.must_stop(p_job_id bigint) returns boolean
+language sql stable as $$
+  select is_paused or exists (select from metastore_private.cancel_request where job_id = p_job_id)
+  from metastore_private.queue_state
+$$;
+
+-- For statements that begin more work, where hold_job is for those that record work already done.
+create or replace function metastore_private.continue_job(p_job_id bigint, p_attempt integer) returns bigint
+language plpgsql as $$
+begin
+  perform hold_job(p_job_id, p_attempt);
+  if must_stop(p_job_id) then
+    raise exception 'job % was cancelled or paused', p_job_id using errcode = 'MS002';
+  end if;
+  return p_job_id;
+end $$;
+
+-- For a commit whose inputs have changed: the job plans again.
+create or replace function metastore_private.raise_conflict(p_detail text) returns void
+language plpgsql as $$
+begin
+  raise exception 'the table changed while the job ran' using errcode = 'MS003', detail = p_detail;
+end $$;

@@ -1,0 +1,44 @@
+create or replace function metastore_private.job_is_ready(p_job metastore_private.job) returns boolean
+language sql stable as $$
+  select p_job.state = 'queued'
+    and not (select is_paused from metastore_private.queue_state)
+    and not exists (
+      select from metastore_private.job where job_id = any (p_job.needs) and state in ('queued', 'running'))
+    and not exists (
+      select from metastore_private.job
+      where lane = p_job.lane and state in ('queued', 'running') and job_id < p_job.job_id)
+    and not exists (select from metastore_private.job where lane = p_job.lane and state = 'running')
+$$;
+
+-- Begins a new attempt, or returns no row: a job that is not ready is woken when its turn comes.
+create or replace function metastore_private.start_job(p_job_id bigint, p_worker_id uuid)
+returns setof metastore_private.job
+language plpgsql as $$
+declare
+  v_job job;
+  v_failed job;
+begin
+  select * into v_job from job where job_id = p_job_id and state = 'queued' for update skip locked;
+  if not found or not job_is_ready(v_job) then
+    return;
+  end if;
+  select * into v_failed from job where job_id = any (v_job.needs) and state <> 'done' order by job_id limit 1;
+  if found then
+    perform fail_job(p_job_id, v_failed.error_code, v_failed.error,
+      concat_ws(' ', format('This job needed job %s (%s).', v_failed.job_id, v_failed.kind), v_failed.error_detail),
+      v_failed.error_hint);
+    return;
+  end if;
+  -- The new attempt meets the same files again, and must not list them twice.
+  delete from job_file_batch where job_id = p_job_id and not outcome_is_change(outcome);
+  return query
+    update job
+    set state = 'running', attempt = attempt + 1, worker_id = p_worker_id,
+      started_at = coalesce(started_at, clock_timestamp()),
+      files_done = (select coalesce(sum(files), 0) from job_file_batch where job_id = p_job_id)
+    where job_id = p_job_id
+    returning *;
+exception when unique_violation then
+  -- A later job of the lane committed first and has just started.
+  return;
+end $$;

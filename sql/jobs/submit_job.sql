@@ -1,0 +1,41 @@
+create or replace function metastore_private.record_job(
+  p_kind text, p_table_id bigint, p_arguments jsonb, p_plan jsonb default '{}',
+  p_lane text default null, p_needs bigint[] default '{}'
+) returns bigint
+language sql as $$
+  insert into metastore_private.job (kind, table_id, table_name, arguments, plan, lane, needs, submitted_by, connection_id)
+  values (
+    p_kind, p_table_id, coalesce(metastore_private.table_name_of(p_table_id), p_arguments ->> 'table_name'),
+    p_arguments, p_plan, p_lane, array_remove(p_needs, null), metastore_private.caller(),
+    coalesce(metastore_private.connection_id(), nextval('metastore_private.connection_id_seq')))
+  returning job_id
+$$;
+
+-- A queue entry is only a call to look at the job: start_job() decides, so spare ones do no harm.
+create or replace function metastore_private.wake_job(p_job_id bigint) returns void
+language sql as $$
+  select null::void from metastore_queue.add_job('run_job', json_build_object('jobId', p_job_id))
+$$;
+
+create or replace function metastore_private.enqueue_job(p_job_id bigint) returns bigint
+language plpgsql as $$
+begin
+  perform wake_job(p_job_id);
+  raise notice 'job % (%) is queued', p_job_id, (select kind from job where job_id = p_job_id)
+    using hint = format('SELECT metastore.wait(%s); returns its outcome.', p_job_id);
+  if not worker_is_alive() then
+    raise warning 'no worker is running' using hint = 'The job starts when one does. Run: pg-metastore worker';
+  elsif (select is_paused from queue_state) then
+    raise warning 'storage work is paused' using hint = 'The job starts after SELECT metastore.resume();';
+  end if;
+  return p_job_id;
+end $$;
+
+create or replace function metastore_private.submit_job(
+  p_kind text, p_table_id bigint, p_arguments jsonb, p_plan jsonb default '{}',
+  p_lane text default null, p_needs bigint[] default '{}'
+) returns bigint
+language sql as $$
+  select metastore_private.enqueue_job(
+    metastore_private.record_job(p_kind, p_table_id, p_arguments, p_plan, p_lane, p_needs))
+$$;

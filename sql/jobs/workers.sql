@@ -1,0 +1,48 @@
+create or replace function metastore_private.worker_is_alive() returns boolean
+language sql as $$
+  select exists (select from metastore_private.worker where seen_at > clock_timestamp() - interval '15 seconds')
+$$;
+
+-- Returns the attempts that are the worker's own; it stops any other that it is running.
+create or replace function metastore_private.beat(p_worker_id uuid, p_queue_pool_id text, p_host text)
+returns table (job_id bigint, attempt integer, must_stop boolean)
+language sql as $$
+  insert into metastore_private.worker (worker_id, queue_pool_id, host) values (p_worker_id, p_queue_pool_id, p_host)
+  on conflict (worker_id) do update set seen_at = clock_timestamp(), queue_pool_id = excluded.queue_pool_id;
+
+  select j.job_id, j.attempt, metastore_private.must_stop(j.job_id) from metastore_private.job j
+  where j.state = 'running' and j.worker_id = p_worker_id;
+$$;
+
+create or replace function metastore_private.retire_worker(p_worker_id uuid) returns void
+language sql as $$
+  with retired as (delete from metastore_private.worker where worker_id = p_worker_id returning queue_pool_id)
+  select metastore_queue.force_unlock_workers(array[queue_pool_id]) from retired
+$$;
+
+-- Takes jobs back from dead workers, and wakes any job that missed its call.
+create or replace function metastore_private.recover_jobs() returns void
+language plpgsql as $$
+begin
+  if not pg_try_advisory_xact_lock(hashtext('pg-metastore recover_jobs')) then
+    return;
+  end if;
+  -- After a restart of PostgreSQL every heartbeat is old, so workers get time to reconnect.
+  perform retire_worker(worker_id) from worker
+  where greatest(seen_at, pg_postmaster_start_time()) < clock_timestamp() - interval '15 seconds';
+
+  perform release_job(job_id, attempt, 'its worker stopped answering.') from (
+    select job_id, attempt from job j
+    where state = 'running' and not exists (select from worker w where w.worker_id = j.worker_id)
+    for update skip locked) orphaned;
+
+  if not exists (select from metastore_queue.jobs where locked_at is null and run_at <= now() and attempts < max_attempts) then
+    perform wake_job(job_id) from job j where state = 'queued' and job_is_ready(j);
+  end if;
+end $$;
+
+create or replace function metastore_private.has_work() returns boolean
+language sql stable as $$
+  select not (select is_paused from metastore_private.queue_state)
+    and exists (select from metastore_private.job where state in ('queued', 'running'))
+$$;

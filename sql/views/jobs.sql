@@ -1,0 +1,8 @@
+create or replace view metastore.jobs with (security_barrier) as
+select job_id, kind, table_name, state, arguments, case when finished_at is not null then result end as result,
+  error_code, error, submitted_by, submitted_at, started_at, finished_at, files_done, files_total,
+  error_detail, error_hint, parent_job_id
+from metastore_private.job
+where submitted_by = current_user or (select has_table_privilege('axe_catalog.pga_snapshot'::regclass, 'select'));
+
+comment on view metastore.jobs is 'Every job, for readers and administrators; their own, for anyone else';

@@ -1,0 +1,37 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { checkTableIsLive, describeTable, tryLeaseTable, type TableRecord } from '../../catalog/tables.js';
+import { MetastoreError, SqlState } from '../../errors.js';
+import type { Job } from '../action.js';
+import { openGuardedStorage, type GuardedStorage } from './guarded-storage.js';
+
+export interface OpenTable extends TableRecord {
+  storage: GuardedStorage;
+}
+
+const LEASE_POLL_MS = 100;
+
+/** Opens a table, removed or not. */
+export async function openTable(job: Job, tableId: number): Promise<OpenTable> {
+  const table = await describeTable(job.attempt, tableId);
+  if (!table) {
+    throw new MetastoreError(SqlState.unknownTable, 'the table no longer exists', {
+      detail: `Table ${String(tableId)} was removed and vacuumed before the job reached it.`,
+      hint: 'Nothing is left to do for it.',
+    });
+  }
+  return { ...table, storage: await openGuardedStorage(job, table.storageId) };
+}
+
+export async function openLiveTable(job: Job, tableId: number): Promise<OpenTable> {
+  await checkTableIsLive(job.attempt, tableId);
+  return openTable(job, tableId);
+}
+
+/** Waits until no other job moves or deletes the table's files. False if the table is gone by then. */
+export async function leaseTable(job: Job, tableId: number): Promise<boolean> {
+  for (;;) {
+    const isLeased = await tryLeaseTable(job.attempt, tableId);
+    if (isLeased !== false) return isLeased !== null;
+    await sleep(LEASE_POLL_MS);
+  }
+}

@@ -1,0 +1,45 @@
+import { randomUUID } from 'node:crypto';
+import { declareWrite, stageFiles, type WriteIntent } from '../../catalog/intents.js';
+import { MetastoreError, SqlState } from '../../errors.js';
+import type { DataFile } from '../../parquet/model.js';
+import type { Job } from '../action.js';
+import type { OpenTable } from './open-table.js';
+
+/** Puts new files into a table's directory, under an intent that one commit later turns into rows. */
+export class TableWriter {
+  private constructor(
+    private readonly job: Job,
+    private readonly table: OpenTable,
+    readonly intent: WriteIntent,
+  ) {}
+
+  static async declare(job: Job, table: OpenTable): Promise<TableWriter> {
+    return new TableWriter(job, table, await declareWrite(job.attempt, table.id));
+  }
+
+  async store(files: DataFile[]): Promise<void> {
+    const named = files.map(({ localPath, ...file }) => ({
+      localPath,
+      staged: { ...file, path: `${this.intent.directory}${randomUUID()}.parquet` },
+    }));
+    await this.table.storage.files.uploadMany(
+      named.map(({ localPath, staged }) => ({ localPath, key: this.table.directory + staged.path })),
+    );
+    await this.checkFreeSpace();
+    await stageFiles(
+      this.job.attempt,
+      this.intent,
+      named.map(({ staged }) => staged),
+    );
+  }
+
+  private async checkFreeSpace(): Promise<void> {
+    const { files, record } = this.table.storage;
+    const freeBytes = record.minFreeBytes > 0 ? await files.freeBytes() : undefined;
+    if (freeBytes === undefined || freeBytes >= record.minFreeBytes) return;
+    throw new MetastoreError(SqlState.storageFailure, `storage "${record.name}" is too full`, {
+      detail: `${String(freeBytes)} bytes would be left; its min_space is ${String(record.minFreeBytes)}.`,
+      hint: 'Free some space, or lower min_space in axe_catalog.pga_storage.',
+    });
+  }
+}

@@ -1,0 +1,36 @@
+import { sql } from 'kysely';
+import type { Database } from '../db/database.js';
+import { asMetastoreError, sqlStateOf } from '../db/errors.js';
+import type { Column, Layout } from '../parquet/model.js';
+import type { StorageOptions } from '../storage/storage.js';
+
+export interface ScanFile {
+  key: string;
+  sizeBytes: number;
+  layout: Layout;
+}
+
+export interface ScanPlan {
+  snapshotId: number;
+  columns: Column[];
+  storage: { uri: string; options: StorageOptions };
+  files: ScanFile[];
+}
+
+type TableEntry = Omit<ScanPlan, 'files'> & { layouts: Record<number, Layout> };
+type FileEntry = Omit<ScanFile, 'layout'> & { layoutId: number };
+
+/** What reading a table takes, now or at a snapshot, from one view of the catalog. */
+export async function planScan(db: Database, tableName: string, snapshotId?: number): Promise<ScanPlan> {
+  const { rows } = await sql<{ entry: unknown }>`
+    select entry from metastore_caller.plan_scan(${tableName}, ${snapshotId}) as entry`
+    .execute(db)
+    .catch((error: unknown) => {
+      throw sqlStateOf(error) === undefined ? error : asMetastoreError(error);
+    });
+  const [{ layouts, ...table }, ...files] = rows.map((row) => row.entry) as [TableEntry, ...FileEntry[]];
+  return {
+    ...table,
+    files: files.map(({ layoutId, ...file }) => ({ ...file, layout: layouts[layoutId] ?? table.columns })),
+  };
+}

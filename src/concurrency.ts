@@ -1,0 +1,44 @@
+/**
+ * Handles items, a few at a time. After a failure it takes no more, and throws only when those
+ * under way have ended, so that no work outlives the call.
+ */
+export async function forEachConcurrently<Item>(
+  items: AsyncIterable<Item> | Iterable<Item>,
+  concurrency: number,
+  handle: (item: Item) => Promise<void>,
+): Promise<void> {
+  const running = new Set<Promise<void>>();
+  const failures: unknown[] = [];
+  try {
+    for await (const item of items) {
+      if (failures.length > 0) break;
+      const task: Promise<void> = handle(item)
+        .catch((error: unknown) => void failures.push(error))
+        .finally(() => running.delete(task));
+      running.add(task);
+      if (running.size >= concurrency) await Promise.race(running);
+    }
+  } finally {
+    await Promise.all(running);
+  }
+  if (failures.length > 0) throw failures[0];
+}
+
+/** Groups a stream into arrays of at most `size` items that weigh about 1 at most. */
+export async function* inBatches<Item>(
+  items: AsyncIterable<Item> | Iterable<Item>,
+  size: number,
+  weightOf: (item: Item) => number = () => 0,
+): AsyncGenerator<Item[]> {
+  let batch: Item[] = [];
+  let weight = 0;
+  for await (const item of items) {
+    batch.push(item);
+    weight += weightOf(item);
+    if (batch.length < size && weight < 1) continue;
+    yield batch;
+    batch = [];
+    weight = 0;
+  }
+  if (batch.length > 0) yield batch;
+}

@@ -1,0 +1,135 @@
+import { sql } from 'kysely';
+import { MetastoreError, SqlState } from '../errors.js';
+import { CATALOG_SEARCH_PATH, openDatabase, openPool, type Database } from './database.js';
+import { asMetastoreError, sqlStateOf } from './errors.js';
+import { QUEUE_SCHEMA, QUEUE_TASK } from './queue.js';
+import { createRoles } from './roles.js';
+import { readScripts, type Script, type Scripts } from './scripts.js';
+import { checkKnownMigrations, DEFINITIONS, readInstalled } from './version.js';
+
+export interface MigrationReport {
+  /** The number of migrations that the catalog now has. */
+  version: number;
+  applied: string[];
+  reloadedFunctions: boolean;
+}
+
+const applicationName = 'pg-metastore migrate';
+
+/** Installs or upgrades the catalog, whole or not at all. Safe to repeat and to run twice at once. */
+export async function migrate(connectionString?: string): Promise<MigrationReport> {
+  const scripts = await readScripts();
+  const pool = openDatabase({ connectionString, applicationName, maxConnections: 1 });
+  try {
+    return await pool.connection().execute(async (db) => {
+      await checkServer(db);
+      // Released when the connection closes.
+      await sql`select pg_advisory_lock(hashtext(${applicationName}))`.execute(db);
+      await createRoles(db);
+      await migrateQueue(connectionString);
+      return db.transaction().execute((transaction) => install(transaction, scripts));
+    });
+  } catch (error) {
+    throw sqlStateOf(error) === undefined ? error : asMetastoreError(error);
+  } finally {
+    await pool.destroy();
+  }
+}
+
+async function checkServer(db: Database): Promise<void> {
+  const { rows } = await sql<{ version: number; mayCreate: boolean }>`
+    select current_setting('server_version_num')::integer / 10000 as version,
+      has_database_privilege(current_database(), 'create') as "mayCreate"`.execute(db);
+  const [server] = rows;
+  if (server && server.version < 14) {
+    throw new MetastoreError(SqlState.unsupported, 'this PostgreSQL is too old', {
+      detail: `Its version is ${String(server.version)}.`,
+      hint: 'Use PostgreSQL 14 or later.',
+    });
+  }
+  if (!server?.mayCreate) {
+    throw new MetastoreError(SqlState.missingPrivilege, 'permission denied to install the catalog', {
+      detail: 'This login may not create schemas in the database.',
+      hint: 'Run migrate as the owner of the database.',
+    });
+  }
+}
+
+async function migrateQueue(connectionString: string | undefined): Promise<void> {
+  const { runMigrations } = await import('graphile-worker');
+  const pgPool = openPool({ connectionString, applicationName, maxConnections: 2 });
+  try {
+    await runMigrations({ pgPool, schema: QUEUE_SCHEMA });
+  } finally {
+    await pgPool.end();
+  }
+}
+
+async function install(db: Database, scripts: Scripts): Promise<MigrationReport> {
+  await sql`
+    create schema if not exists metastore_private;
+    create table if not exists metastore_private.installed (
+      name text primary key, checksum text not null, installed_at timestamptz not null default now());
+    set local search_path = ${sql.raw(CATALOG_SEARCH_PATH)};
+    set local check_function_bodies = off`.execute(db);
+  const installed = await readInstalled(db);
+  checkKnownMigrations(installed, scripts);
+
+  const pending = scripts.migrations.filter((migration) => !installed.has(migration.name));
+  const reloadedFunctions = pending.length > 0 || installed.get(DEFINITIONS) !== scripts.definitionsChecksum;
+  if (reloadedFunctions) await actAsOwner(db);
+  for (const migration of pending) {
+    await runScript(db, migration);
+    await recordInstalled(db, migration.name, migration.checksum);
+  }
+  if (reloadedFunctions) await reloadDefinitions(db, scripts);
+  return { version: scripts.migrations.length, applied: pending.map(({ name }) => name), reloadedFunctions };
+}
+
+/** A superuser who upgrades someone's catalog must not come to own a part of it. */
+async function actAsOwner(db: Database): Promise<void> {
+  await sql`
+    select set_config('role', pg_get_userbyid(nspowner), true) from pg_namespace
+    where nspname = 'metastore_private'`.execute(db);
+}
+
+async function reloadDefinitions(db: Database, scripts: Scripts): Promise<void> {
+  for (const script of scripts.definitions) {
+    if (script === scripts.definitions.at(-1)) await dropReplacedFunctions(db);
+    await runScript(db, script);
+  }
+  await recordInstalled(db, DEFINITIONS, scripts.definitionsChecksum);
+  // Left to the first job, the task's row would block every other caller until that job's commit.
+  await sql`
+    select ${sql.id(QUEUE_SCHEMA)}.complete_jobs(array[id]) from ${sql.id(QUEUE_SCHEMA)}.add_job(${QUEUE_TASK})`.execute(
+    db,
+  );
+}
+
+/** Drops the functions that this transaction did not write, before the privileges touch them all. */
+async function dropReplacedFunctions(db: Database): Promise<void> {
+  const { rows } = await sql<{ signature: string }>`
+    select oid::regprocedure::text as signature from pg_proc
+    where pronamespace = any ('{metastore,metastore_caller,metastore_private}'::regnamespace[])
+      and xmin <> pg_current_xact_id()::xid`.execute(db);
+  for (const { signature } of rows) await sql`drop function ${sql.raw(signature)}`.execute(db);
+}
+
+async function runScript(db: Database, script: Script): Promise<void> {
+  try {
+    await sql.raw(script.text).execute(db);
+  } catch (error) {
+    const { code, message, detail, hint } = asMetastoreError(error);
+    throw new MetastoreError(code, `${script.name}: ${message}`, {
+      detail,
+      hint: hint ?? 'Nothing was changed. Remove the cause and run migrate again.',
+      cause: error,
+    });
+  }
+}
+
+async function recordInstalled(db: Database, name: string, checksum: string): Promise<void> {
+  await sql`
+    insert into metastore_private.installed (name, checksum) values (${name}, ${checksum})
+    on conflict (name) do update set checksum = excluded.checksum, installed_at = now()`.execute(db);
+}

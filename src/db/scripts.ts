@@ -1,0 +1,52 @@
+import { createHash } from 'node:crypto';
+import { readdir, readFile } from 'node:fs/promises';
+import { join, sep } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+export interface Script {
+  name: string;
+  text: string;
+  checksum: string;
+}
+
+/** The catalog that this package installs. */
+export interface Scripts {
+  migrations: Script[];
+  /** Functions, views and privileges, in the order to load them. */
+  definitions: Script[];
+  definitionsChecksum: string;
+}
+
+const PACKAGE_ROOT = fileURLToPath(new URL('../../', import.meta.url));
+
+function checksumOf(text: string): string {
+  return createHash('sha256').update(text).digest('hex');
+}
+
+async function readDirectory(directory: string): Promise<Script[]> {
+  const names = await readdir(join(PACKAGE_ROOT, directory), { recursive: true });
+  return Promise.all(
+    names
+      .filter((name) => name.endsWith('.sql'))
+      .sort()
+      .map(async (name) => {
+        // Git may check files out with CRLF, which must not look like another version.
+        const text = (await readFile(join(PACKAGE_ROOT, directory, name), 'utf8')).replaceAll('\r\n', '\n');
+        return { name: name.replaceAll(sep, '/'), text, checksum: checksumOf(text) };
+      }),
+  );
+}
+
+/** Function bodies are resolved when called, but a view needs its functions to exist. */
+function loadingStage({ name }: Script): number {
+  return ['views/', 'privileges.sql'].findIndex((prefix) => name.startsWith(prefix));
+}
+
+export async function readScripts(): Promise<Scripts> {
+  const definitions = (await readDirectory('sql')).sort((a, b) => loadingStage(a) - loadingStage(b));
+  return {
+    migrations: await readDirectory('migrations'),
+    definitions,
+    definitionsChecksum: checksumOf(definitions.map((script) => script.checksum).join()),
+  };
+}

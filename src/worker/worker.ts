@@ -1,0 +1,137 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { pino, type Logger } from 'pino';
+import { hasWork, recoverJobs, retireWorker, type WorkerIdentity } from '../catalog/workers.js';
+import { CATALOG_SEARCH_PATH, openDatabase, type Database } from '../db/database.js';
+import { readScripts } from '../db/scripts.js';
+import { checkCatalogVersion } from '../db/version.js';
+import { MetastoreError, messageOf } from '../errors.js';
+import { Heartbeat } from './heartbeat.js';
+import { JobRunner } from './job-runner.js';
+import { startQueue, type QueueOptions } from './queue.js';
+import type { PointListener } from './run-attempt.js';
+
+export interface WorkerOptions {
+  connectionString?: string;
+  /** How many jobs run at once. */
+  concurrency?: number;
+  logger?: Logger;
+  /** For tests of crashes: awaited at each named point of a job. */
+  onPoint?: PointListener;
+}
+
+export interface Worker {
+  /** Hands its jobs back at their next batch, and closes its connections. */
+  stop(): Promise<void>;
+  /** Resolves when no job is left to run. */
+  drain(): Promise<void>;
+  /** Rejects if the worker had to quit, as when the catalog is migrated to another version. */
+  stopped: Promise<void>;
+}
+
+const TICK_MS = 2000;
+const DRAIN_POLL_MS = 50;
+
+/** Whatever the server's defaults: a claim must be on disk before its files are deleted. */
+const CONNECTION_SETUP = `
+  set search_path = ${CATALOG_SEARCH_PATH};
+  set default_transaction_isolation = 'read committed';
+  set statement_timeout = 0;
+  set lock_timeout = 0;
+  set jit = off;
+  select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off'`;
+
+export async function startWorker(options: WorkerOptions = {}): Promise<Worker> {
+  const { connectionString, concurrency = 4, logger: log = pino({ enabled: false }) } = options;
+  const connect = (applicationName: string, maxConnections: number, queryTimeoutMs?: number): Database =>
+    openDatabase({
+      connectionString,
+      applicationName,
+      maxConnections,
+      queryTimeoutMs,
+      setupSql: CONNECTION_SETUP,
+    });
+  // wait() knows a worker's connections by this name, to notice when it blocks one.
+  const db = connect('pg-metastore worker', concurrency * 3 + 1);
+  // Apart, so that neither busy jobs nor a user's locks can silence the heartbeat.
+  const heartbeatDb = connect('pg-metastore heartbeat', 1, 10_000);
+  const close = (): Promise<unknown> => Promise.all([db.destroy(), heartbeatDb.destroy()]);
+
+  const worker: WorkerIdentity = { id: randomUUID() };
+  const runner = new JobRunner(db, worker.id, log, options.onPoint);
+  const heartbeat = new Heartbeat(heartbeatDb, worker, runner);
+  const scripts = await readScripts();
+  try {
+    await checkCatalogVersion(heartbeatDb, scripts);
+    await heartbeat.beat();
+  } catch (error) {
+    await close();
+    throw error;
+  }
+  log.info({ workerId: worker.id, concurrency }, 'worker started');
+
+  const stopping = new AbortController();
+  const jobsReturned = new AbortController();
+  stopping.signal.addEventListener('abort', () => {
+    runner.stop();
+  });
+  let fatalError: MetastoreError | undefined;
+  const ticking = repeat(log, stopping.signal, async () => {
+    await checkCatalogVersion(db, scripts).catch((error: unknown) => {
+      if (!(error instanceof MetastoreError)) throw error;
+      fatalError = error;
+      stopping.abort();
+    });
+    if (!fatalError) await recoverJobs(db);
+  });
+  const beating = repeat(log, jobsReturned.signal, () => heartbeat.beat());
+
+  const stopped = (async () => {
+    await serveQueue({ connectionString, concurrency, worker, runner, log }, stopping.signal);
+    jobsReturned.abort();
+    await Promise.all([ticking, beating]);
+    // If this fails the others see the heartbeat stop, a little later.
+    await retireWorker(heartbeatDb, worker).catch(() => undefined);
+    await close();
+    log.info('worker stopped');
+    if (fatalError) throw fatalError;
+  })();
+  const settled = stopped.catch(() => undefined);
+
+  return {
+    stopped,
+    stop: async () => {
+      stopping.abort();
+      await settled;
+    },
+    drain: async () => {
+      while (!stopping.signal.aborted && (await hasWork(db).catch(() => true))) await sleep(DRAIN_POLL_MS);
+      if (fatalError) throw fatalError;
+    },
+  };
+}
+
+/** Runs a task on every tick. A failure, such as a restart of PostgreSQL, waits for the next. */
+async function repeat(log: Logger, signal: AbortSignal, task: () => Promise<void>): Promise<void> {
+  while (!signal.aborted) {
+    await task().catch((error: unknown) => {
+      log.warn({ error: messageOf(error) }, 'cannot reach the catalog; trying again');
+    });
+    await sleep(TICK_MS, undefined, { signal }).catch(() => undefined);
+  }
+}
+
+/** graphile-worker gives up after some failures to reach PostgreSQL, so it is started anew. */
+function serveQueue(options: QueueOptions, signal: AbortSignal): Promise<void> {
+  const aborted = new Promise((resolve) => {
+    signal.addEventListener('abort', resolve);
+  });
+  return repeat(options.log, signal, async () => {
+    const queue = await startQueue(options);
+    try {
+      await Promise.race([aborted, queue.ended]);
+    } finally {
+      await queue.stop();
+    }
+  });
+}
