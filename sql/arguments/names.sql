@@ -1,5 +1,5 @@
 create or replace function metastore_private.checked_name(p_what text, p_name text) returns text
-language plpgsql immutable as $$
+language plpgsql stable as $$
 begin
   if p_name is null or btrim(p_name) = '' or p_name <> btrim(p_name) or p_name ~ '[[:cntrl:]]'
     or octet_length(p_name) > 63
@@ -13,7 +13,7 @@ end $$;
 
 -- Splits [schema.]table. A part in double quotes may hold dots.
 create or replace function metastore_private.split_table_name(p_name text, out schema_name text, out table_name text)
-language plpgsql immutable as $$
+language plpgsql stable as $$
 declare
   c_part constant text := '("(?:[^"]|"")+"|[^."][^.]*)';
   v_parts text[] := regexp_match(left(p_name, 300), format('^(?:%1$s\.)?%1$s$', c_part));

@@ -1,5 +1,5 @@
 create or replace function metastore_private.edit_distance(p_one text, p_other text) returns integer
-language plpgsql immutable as $$
+language plpgsql stable as $$
 declare
   v_above integer[] := array(select generate_series(0, length(p_other)));
   v_row integer[];
@@ -22,7 +22,7 @@ $$;
 
 -- Returns an object whose keys are all known, without those that are null.
 create or replace function metastore_private.checked_keys(p_options jsonb, p_known text[]) returns jsonb
-language plpgsql immutable as $$
+language plpgsql stable as $$
 declare
   v_unknown text;
 begin
@@ -41,7 +41,7 @@ begin
 end $$;
 
 create or replace function metastore_private.refuse_value(p_name text, p_value text, p_expected text) returns void
-language plpgsql immutable as $$
+language plpgsql stable as $$
 begin
   raise exception 'invalid value for %', p_name using errcode = '22023',
     detail = format('%s is %L.', p_name, left(p_value, 200)), hint = format('Use %s.', p_expected);
@@ -49,7 +49,7 @@ end $$;
 
 create or replace function metastore_private.checked_integer(p_name text, p_value text, p_min bigint, p_max bigint)
 returns bigint
-language plpgsql immutable strict as $$
+language plpgsql stable strict as $$
 begin
   if (case when p_value ~ '^\s*-?[0-9]{1,30}\s*$' then p_value::numeric between p_min and p_max end) is not true then
     perform refuse_value(p_name, p_value, format('a whole number from %s to %s', p_min, p_max));
@@ -58,7 +58,7 @@ begin
 end $$;
 
 create or replace function metastore_private.checked_boolean(p_name text, p_value text) returns boolean
-language plpgsql immutable strict as $$
+language plpgsql stable strict as $$
 begin
   if lower(btrim(p_value)) not in ('true', 'false', 'on', 'off', '1', '0') then
     perform refuse_value(p_name, p_value, 'true or false');
@@ -67,7 +67,7 @@ begin
 end $$;
 
 create or replace function metastore_private.checked_choice(p_name text, p_value text, p_choices text[]) returns text
-language plpgsql immutable strict as $$
+language plpgsql stable strict as $$
 begin
   if lower(btrim(p_value)) <> all (p_choices) then
     perform refuse_value(p_name, p_value, 'one of: ' || array_to_string(p_choices, ', '));

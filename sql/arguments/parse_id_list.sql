@@ -1,5 +1,5 @@
 create or replace function metastore_private.check_id_count(p_count bigint) returns void
-language plpgsql immutable as $$
+language plpgsql stable as $$
 begin
   if p_count > 1000000 then
     raise exception 'too many snapshot ids' using errcode = '54000',
@@ -9,7 +9,7 @@ begin
 end $$;
 
 create or replace function metastore_private.parse_id_list(p_text text) returns bigint[]
-language plpgsql immutable as $$
+language plpgsql stable as $$
 declare
   c_space constant text := E' \t\r\n';
   v_list text := btrim(required('snapshot_ids', p_text), c_space);

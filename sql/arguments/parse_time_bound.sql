@@ -14,7 +14,7 @@ begin
         \s* (Z | [+-][0-9]{2} (?:[0-9]{2} | (?::[0-9]{2}){1,2})? )? )? \s*$');
   if v_parts is not null then
     begin
-      return concat_ws(' ', v_parts[1], replace(v_parts[2], ',', '.'), replace(upper(v_parts[3]), 'Z', '+00'));
+      return concat_ws(' ', v_parts[1], replace(v_parts[2], ',', '.'), replace(upper(v_parts[3]), 'Z', '+00'))::timestamptz;
     exception when datetime_field_overflow or invalid_datetime_format or invalid_time_zone_displacement_value then
       null;
     end;

@@ -1,6 +1,6 @@
 -- A NULL dry_run must never be taken for false.
 create or replace function metastore_private.required(p_name text, p_value anyelement) returns anyelement
-language plpgsql immutable as $$
+language plpgsql stable as $$
 begin
   if p_value is null then
     raise exception '% must not be NULL', p_name using errcode = '22023',
@@ -11,7 +11,7 @@ end $$;
 
 create or replace function metastore_private.check_text_size(p_what text, p_text text, p_limit_bytes integer)
 returns void
-language plpgsql immutable as $$
+language plpgsql stable as $$
 begin
   if octet_length(p_text) > p_limit_bytes then
     raise exception '% is too long', p_what using errcode = '54000',

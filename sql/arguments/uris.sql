@@ -5,7 +5,7 @@ $$;
 
 -- Drops empty and '.' segments, and the slash at either end.
 create or replace function metastore_private.canonical_path(p_path text) returns text
-language plpgsql immutable as $$
+language plpgsql stable as $$
 declare
   v_segments text[] := array_remove(array_remove(string_to_array(p_path, '/'), ''), '.');
 begin
@@ -18,7 +18,7 @@ begin
 end $$;
 
 create or replace function metastore_private.percent_decoded(p_text text) returns text
-language plpgsql immutable as $$
+language plpgsql stable as $$
 begin
   return (
     select convert_from(string_agg(coalesce(decode(m[1], 'hex'), convert_to(m[2], 'UTF8')), '' order by n), 'UTF8')
@@ -30,7 +30,7 @@ end $$;
 
 -- One spelling for each place: file:///a/b or s3://bucket/a/b, unescaped, with no slash at the end.
 create or replace function metastore_private.canonical_uri(p_uri text) returns text
-language plpgsql immutable as $$
+language plpgsql stable as $$
 declare
   v_file text[] := regexp_match(p_uri, '^file:(?://localhost|//)?(/.*)$', 'i');
   v_s3 text[] := regexp_match(p_uri, '^s3[an]?://([a-z0-9][a-z0-9._-]*)(/.*)?$', 'i');

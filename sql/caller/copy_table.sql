@@ -43,7 +43,7 @@ end $$;
 
 -- unnest() would flatten a matrix without a word.
 create or replace function metastore_caller.one_dimensional(p_array anyarray) returns anyarray
-language plpgsql immutable as $$
+language plpgsql stable as $$
 begin
   if pg_catalog.array_ndims(p_array) > 1 then
     raise exception 'arrays of more than one dimension are not supported' using errcode = '0A000',

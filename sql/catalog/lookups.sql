@@ -39,7 +39,7 @@ language plpgsql stable as $$
 begin
   if p_id is null then
     perform required(p_what || '_name', p_name);
-    raise exception '% "%" does not exist', p_what, left(p_name, 200)
+    raise exception '% "%" does not exist', p_what, left(case p_what when 'table' then normal_table_name(p_name) else p_name end, 200)
       using errcode = case p_what when 'table' then '42P01' else '42704' end,
       detail = format('The catalog has no %s named %L.', p_what, left(p_name, 200)),
       hint = format('See axe_catalog.pga_%1$s for the names, or create it with metastore.add_%1$s().', p_what);
@@ -48,7 +48,7 @@ begin
 end $$;
 
 create or replace function metastore_private.refuse_name_in_use(p_what text, p_name text, p_in_use boolean) returns void
-language plpgsql immutable as $$
+language plpgsql stable as $$
 begin
   if p_in_use then
     raise exception '% "%" already exists', p_what, p_name using errcode = '42710',

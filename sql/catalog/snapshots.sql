@@ -63,7 +63,7 @@ declare
   v_ids bigint[] := array(select distinct id from unnest(p_ids) id order by id);
   v_unknown text;
 begin
-  perform required('a snapshot id', v_ids[cardinality(v_ids)]) where v_ids <> '{}';
+  perform required('a snapshot id', id) from unnest(v_ids) id where id is null;
   select string_agg(id::text, ', ') into v_unknown from (
     select id from unnest(v_ids) id where not exists (select from pga_snapshot where snapshot_id = id) limit 20) unknown;
   if v_unknown is not null then

@@ -1,5 +1,5 @@
 create or replace function metastore_private.checked_storage_options(p_options jsonb) returns jsonb
-language plpgsql immutable as $$
+language plpgsql stable as $$
 declare
   v_options jsonb;
 begin

@@ -1,6 +1,6 @@
 -- For inline options and for the text of an options file alike.
 create or replace function metastore_private.parse_load_options(p_json text) returns jsonb
-language plpgsql immutable as $$
+language plpgsql stable as $$
 declare
   v_options jsonb;
   v_cause text;

@@ -1,6 +1,6 @@
 -- An expression for a value's text that no setting of the caller's can change.
 create or replace function metastore_private.transport_text_sql(p_value text, p_type text) returns text
-language plpgsql immutable as $$
+language plpgsql stable as $$
 begin
   return case
     when p_type like 'list<%' then format(

@@ -1,6 +1,6 @@
 import type { SourceReference } from '../catalog/loads.js';
 import { commitTable } from '../catalog/tables.js';
-import type { SourceColumn } from '../parquet/model.js';
+import type { SourceColumn } from '../model.js';
 import { readColumns } from '../parquet/read-columns.js';
 import type { Action, Job } from './action.js';
 import { openGuardedStorage } from './shared/guarded-storage.js';

@@ -1,6 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import { stagedRows } from '../catalog/loads.js';
-import type { SourceColumn } from '../parquet/model.js';
+import type { SourceColumn } from '../model.js';
 import { convertStagedRows } from '../parquet/staged-rows.js';
 import type { Action } from './action.js';
 import { runLoad, type LoadPlan } from './shared/load.js';

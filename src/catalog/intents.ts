@@ -1,4 +1,4 @@
-import type { DataFile } from '../parquet/model.js';
+import type { DataFile } from '../model.js';
 import type { Attempt } from './attempt.js';
 
 /** A directory that the catalog knows a job may write to. */

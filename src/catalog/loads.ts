@@ -1,4 +1,4 @@
-import type { Column, WriteOptions } from '../parquet/model.js';
+import type { Column, WriteOptions } from '../model.js';
 import type { StorageOptions } from '../storage/storage.js';
 import type { Attempt, JobResult } from './attempt.js';
 import type { WriteIntent } from './intents.js';

@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
 import type { Database } from '../db/database.js';
 import { asMetastoreError, sqlStateOf } from '../db/errors.js';
-import type { Column, Layout } from '../parquet/model.js';
+import type { Column, Layout } from '../model.js';
 import type { StorageOptions } from '../storage/storage.js';
 
 export interface ScanFile {

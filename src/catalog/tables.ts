@@ -1,4 +1,4 @@
-import type { Column, SourceColumn } from '../parquet/model.js';
+import type { Column, SourceColumn } from '../model.js';
 import type { Attempt, JobResult } from './attempt.js';
 
 export interface TableRecord {

@@ -1,6 +1,6 @@
 import { MetastoreError, SqlState } from '../errors.js';
 import { StatementError } from './engine.js';
-import type { SourceFile } from './model.js';
+import type { SourceFile } from '../model.js';
 
 export function unreadable(file: SourceFile, reason: string): MetastoreError {
   return new MetastoreError(SqlState.unreadableParquet, `file "${file.name}" is not readable Parquet`, {

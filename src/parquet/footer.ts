@@ -3,7 +3,7 @@ import { type FileHandle, open } from 'node:fs/promises';
 import { MetastoreError, SqlState } from '../errors.js';
 import { unreadable } from './file-errors.js';
 import { type FooterColumn, readSchemaElement, type SchemaElement, toColumns } from './footer-schema.js';
-import type { SourceFile } from './model.js';
+import type { SourceFile } from '../model.js';
 import { MalformedFooter, ThriftReader } from './thrift.js';
 
 const MAX_FOOTER_BYTES = 64 * 1024 ** 2;

@@ -5,7 +5,7 @@ import type { Engine } from './engine.js';
 import { blaming, unreadable } from './file-errors.js';
 import type { SchemaElement } from './footer-schema.js';
 import { type Footer, readFooter } from './footer.js';
-import type { SourceColumn, SourceFile } from './model.js';
+import type { SourceColumn, SourceFile } from '../model.js';
 import { parquetSource } from './sql-text.js';
 import { baseName, type DataType, mapLeaves, printType, scalar } from './types.js';
 

@@ -1,5 +1,5 @@
 import { MetastoreError, SqlState } from '../errors.js';
-import type { Column, SourceColumn } from './model.js';
+import type { Column, SourceColumn } from '../model.js';
 import { type DataType, parseType } from './types.js';
 import { type Fit, fitOf } from './widening.js';
 

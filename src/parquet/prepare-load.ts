@@ -5,7 +5,7 @@ import { groupBy } from './group-by.js';
 import { type InspectedFile, inspectFiles } from './inspect.js';
 import { repairInt96 } from './int96.js';
 import { type ColumnMatch, matchColumns, valueDoesNotFit } from './match-columns.js';
-import type { Column, DataFile, Layout, SourceFile, WriteOptions } from './model.js';
+import type { Column, DataFile, Layout, SourceFile, WriteOptions } from '../model.js';
 import { scanSql, sourceOf } from './scan.js';
 import { measureFiles } from './statistics.js';
 import { transcode } from './transcode.js';

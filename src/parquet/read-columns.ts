@@ -2,7 +2,7 @@ import { toTableType } from './duckdb-types.js';
 import type { Engine } from './engine.js';
 import { inspectFiles } from './inspect.js';
 import { repairInt96 } from './int96.js';
-import type { SourceColumn, SourceFile } from './model.js';
+import type { SourceColumn, SourceFile } from '../model.js';
 import { parseType, printType } from './types.js';
 
 /** The columns of a new table that this file would load into. */

@@ -1,6 +1,6 @@
 import { toDuckDb } from './duckdb-types.js';
 import { groupBy } from './group-by.js';
-import type { Column, LaidOutFile, Layout } from './model.js';
+import type { Column, LaidOutFile, Layout } from '../model.js';
 import { parquetSource, quoteName } from './sql-text.js';
 
 /** A SELECT of the table's columns from these files. A column that a file lacks is NULL. */

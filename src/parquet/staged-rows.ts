@@ -2,7 +2,7 @@ import { createReadStream } from 'node:fs';
 import { MetastoreError, SqlState } from '../errors.js';
 import { type Engine, StatementError } from './engine.js';
 import { type ColumnMatch, matchColumns, valueDoesNotFit } from './match-columns.js';
-import type { Column, DataFile, SourceColumn, WriteOptions } from './model.js';
+import type { Column, DataFile, SourceColumn, WriteOptions } from '../model.js';
 import { escapeGlob, quoteName, quoteText } from './sql-text.js';
 import { stagedFitOf, stagedValue } from './staged-values.js';
 import { parseType } from './types.js';

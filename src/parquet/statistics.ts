@@ -4,7 +4,7 @@ import pMap from 'p-map';
 import { boundFormatOf, isFloat } from './bounds.js';
 import { type Engine, StatementError, type TextRow } from './engine.js';
 import type { Footer } from './footer.js';
-import type { Column, ColumnStatistics, DataFile, LaidOutFile } from './model.js';
+import type { Column, ColumnStatistics, DataFile, LaidOutFile } from '../model.js';
 import { sourceOf, valueOf } from './scan.js';
 import { parseType } from './types.js';
 

@@ -2,7 +2,7 @@ import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Engine } from './engine.js';
 import { readFooter } from './footer.js';
-import type { Column, DataFile, WriteOptions } from './model.js';
+import type { Column, DataFile, WriteOptions } from '../model.js';
 import { quoteText } from './sql-text.js';
 import { measureFiles } from './statistics.js';
 import { childrenOf, type DataType, parseType } from './types.js';

@@ -5,7 +5,7 @@ import pMap from 'p-map';
 import { planScan, type ScanPlan } from '../catalog/scan.js';
 import type { Database } from '../db/database.js';
 import { Engine } from '../parquet/engine.js';
-import type { LaidOutFile } from '../parquet/model.js';
+import type { LaidOutFile } from '../model.js';
 import { openStorage } from '../storage/open.js';
 import { parseQuery, qualifiedName } from './parse-query.js';
 import { type LocalTable, select, type Selection } from './select.js';

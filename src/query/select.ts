@@ -1,6 +1,6 @@
 import { MetastoreError, SqlState } from '../errors.js';
 import { type Engine, StatementError, type TextRow } from '../parquet/engine.js';
-import type { Column, LaidOutFile, SourceColumn } from '../parquet/model.js';
+import type { Column, LaidOutFile, SourceColumn } from '../model.js';
 import { scanSql } from '../parquet/scan.js';
 import { escapeGlob, quoteName, quoteText, shield, unshield } from '../parquet/sql-text.js';
 import { childrenOf, printType } from '../parquet/types.js';

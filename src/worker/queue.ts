@@ -46,7 +46,7 @@ export async function startQueue({
       parsedCronItems: [],
       pollInterval: 1000,
       logger: new QueueLogger(() => (level, message) => {
-        log[String(level) === 'error' ? 'warn' : 'debug']({ queue: message.split('\n')[0] }, 'queue');
+        log[level === 'error' ? 'warn' : 'debug']({ queue: message.split('\n')[0] }, 'queue');
       }),
       taskList: { [QUEUE_TASK]: (payload) => runner.run((payload as { jobId: number }).jobId) },
     });

@@ -7,7 +7,7 @@ import {
 } from '../../catalog/loads.js';
 import { MetastoreError } from '../../errors.js';
 import type { Engine } from '../../parquet/engine.js';
-import type { DataFile, WriteOptions } from '../../parquet/model.js';
+import type { DataFile, WriteOptions } from '../../model.js';
 import { tableIdOf, type Job } from '../action.js';
 import { openLiveTable, type OpenTable } from './open-table.js';
 import { openEngine } from './scratch.js';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { declareWrite, stageFiles, type WriteIntent } from '../../catalog/intents.js';
 import { MetastoreError, SqlState } from '../../errors.js';
-import type { DataFile } from '../../parquet/model.js';
+import type { DataFile } from '../../model.js';
 import type { Job } from '../action.js';
 import type { OpenTable } from './open-table.js';
 

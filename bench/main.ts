@@ -1,0 +1,23 @@
+// Usage: npm run bench [-- NAME...]
+import { availableParallelism } from 'node:os';
+import { deleteLocal } from './delete-local.js';
+import { largeExpiry } from './large-expiry.js';
+import { formatFigure, ROUNDS, type Benchmark } from './support/measure.js';
+
+const BENCHMARKS: Record<string, Benchmark> = {
+  'delete-local': deleteLocal,
+  'large-expiry': largeExpiry,
+};
+
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
+const chosen = names.flatMap((name) => BENCHMARKS[name] ?? []);
+if (chosen.length < names.length) {
+  console.error(`Unknown benchmark. Choose from: ${Object.keys(BENCHMARKS).join(', ')}`);
+  process.exit(2);
+}
+
+console.log(`Node ${process.version}, ${availableParallelism()} cores; times are medians of ${ROUNDS} runs`);
+for (const benchmark of chosen) {
+  console.log(`\n${benchmark.title}`);
+  for (const figure of await benchmark.run()) console.log(formatFigure(figure));
+}
