@@ -1,6 +1,6 @@
 -- The AXE tables keep their names and column order; our own columns come last.
 -- Per-file tables have no foreign keys: each would cost a trigger call for every deleted file.
--- forget_data_files() is the one place that removes their rows.
+-- forget_files() is the one place that removes their rows.
 
 create schema axe_catalog;
 create schema metastore;

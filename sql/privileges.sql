@@ -9,7 +9,7 @@ do $$
 declare
   c_for_anyone constant text[] := '{add_files, cancel_job, copy_table, files, job_files, wait}';
   -- Views call these as their reader. They touch no table.
-  c_for_readers constant text[] := '{display_name, is_load, quoted_name}';
+  c_for_readers constant text[] := '{display_name, is_load, quoted_name, setting_definitions}';
   v_name text;
 begin
   for v_name in

@@ -2,7 +2,7 @@ create or replace function metastore.delete_expired_files(table_name text defaul
 returns bigint
 language plpgsql security definer set search_path from current as $$
 declare
-  v_table_id bigint := case when table_name is not null then existing('table', table_name, find_table(table_name)) end;
+  v_table_id bigint := optional_table(table_name);
 begin
   return submit_job('delete_expired_files', v_table_id,
     jsonb_build_object('table_name', table_name, 'dry_run', required('dry_run', dry_run)),

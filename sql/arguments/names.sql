@@ -27,6 +27,11 @@ begin
   table_name := unquoted_name(v_parts[2]);
 end $$;
 
+create or replace function metastore_private.names_a_schema(p_table_name text) returns boolean
+language sql immutable as $$
+  select p_table_name !~ '^("([^"]|"")+"|[^.]*)$'
+$$;
+
 create or replace function metastore_private.unquoted_name(p_name text) returns text
 language sql immutable as $$
   select case when p_name like '"%"' then replace(substr(p_name, 2, length(p_name) - 2), '""', '"') else p_name end

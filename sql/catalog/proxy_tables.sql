@@ -10,3 +10,14 @@ begin
   insert into pga_proxy_table values (p_id, v_name);
   return p_id;
 end $$;
+
+create or replace function metastore_private.drop_proxy(p_proxy_table_id bigint) returns void
+language plpgsql security definer set search_path from current as $$
+declare
+  v_name text;
+begin
+  delete from pga_proxy_table where proxy_table_id = p_proxy_table_id returning proxy_table_name into v_name;
+  if v_name ~ '^[tfsh]_' then
+    execute format('drop table if exists axe_catalog.%I', v_name);
+  end if;
+end $$;

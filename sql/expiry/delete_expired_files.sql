@@ -21,22 +21,37 @@ end $$;
 
 -- Once this commits, nothing can make the files reachable again, so batches need no claims of their own.
 create or replace function metastore_private.claim_expiries(p_job_id bigint, p_table_id bigint) returns void
-language sql as $$
-  select metastore_private.lock_history();
-  select metastore_private.block_expiry_undo(
-    p_table_id, format('job %s has begun to delete its files', p_job_id), metastore_private.expiries_of(p_job_id));
-$$;
+language plpgsql set plan_cache_mode = force_custom_plan as $$
+declare
+  v_expiries bigint[] := expiries_of(p_job_id);
+  v_held_ids bigint[];
+begin
+  if not is_dry_run(p_job_id) then
+    perform lock_history();
+  end if;
+  v_held_ids := array(
+    select r.removal_id
+    from trimmed_data_file f join pga_snapshot s on s.snapshot_id = f.begin_snapshot join removal r on r.file_id = f.data_file_id
+    where f.table_id = p_table_id and not f.is_rewritten and s.expired_by = any (v_expiries));
+  if is_dry_run(p_job_id) then
+    perform log_removals(p_job_id, p_table_id, v_held_ids, 'would delete', null);
+  else
+    perform block_expiry_undo(p_table_id, format('job %s has begun to delete its files', p_job_id), v_expiries);
+    perform doom_held_files(p_table_id, v_held_ids);
+  end if;
+end $$;
 
 -- The next batch, each file checked afresh against the catalog. A refusal says why it must stay.
 create or replace function metastore_private.next_expired_files(
   p_job_id bigint, p_table_id bigint, p_after_id bigint, p_limit integer
-) returns table (id bigint, path text, refusal text)
+) returns table (id bigint, key text, refusal text)
 language plpgsql set enable_seqscan = off set enable_bitmapscan = off set enable_sort = off set jit = off as $$
 declare
   v_expiries bigint[] := expiries_of(p_job_id);
+  v_directory text := (select path from known_table where table_id = p_table_id);
 begin
   return query
-    select s.data_file_id, s.path, case
+    select s.data_file_id, v_directory || s.path, case
       when not (s.path_is_relative and f.path_is_relative) then 'its path is not inside the table''s directory'
       when f.data_file_id is null or f.table_id <> s.table_id or f.path <> s.path then 'its path is not that of its data file'
       when f.end_snapshot is null or f.is_rewritten or l.expired_by is distinct from s.expired_by then 'a snapshot still needs it'
@@ -67,7 +82,7 @@ begin
   -- If a crash loses this commit, the batch is only deleted again.
   perform set_config('synchronous_commit', 'off', true);
   delete from pga_files_scheduled_for_deletion where table_id = p_table_id and data_file_id = any (p_ids);
-  v_gone := forget_data_files(p_ids);
+  v_gone := forget_files(p_ids);
   perform log_table_files(p_job_id, p_table_id, 'deleted', null, v_gone.paths, v_gone.sizes);
 end $$;
 

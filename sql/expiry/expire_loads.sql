@@ -65,6 +65,7 @@ begin
   into v_effects, v_changed_tables
   from plan_expiry(p_job_id, p_first_id, p_last_id, p_ids, p_table_id,
     case when p_dry_run then 'would schedule' else 'scheduled' end);
+  perform check_tags_survive_expiry(p_first_id, p_last_id, p_ids, p_table_id, array(select table_id from unnest(v_effects)));
 
   if not p_dry_run then
     v_snapshot_id := apply_expiry(p_job_id, p_first_id, p_last_id, p_ids, p_table_id, v_changed_tables);

@@ -64,7 +64,11 @@ begin
   returning * into v_job;
   if not found then
     return;
-  elsif v_job.result is not null then
+  end if;
+  update removal set is_contested = true
+  where p_cause is not null and state = 'leaving' and table_id in (select table_id from table_lease where job_id = p_job_id);
+
+  if v_job.result is not null then
     perform finish_job(p_job_id);
   elsif exists (select from cancel_request where job_id = p_job_id) then
     perform end_cancelled_job(p_job_id);

@@ -11,6 +11,11 @@ begin
   return p_job_id;
 end $$;
 
+create or replace function metastore_private.attempt_is_running(p_job_id bigint, p_attempt integer) returns boolean
+language sql stable as $$
+  select exists (select from metastore_private.job where job_id = p_job_id and attempt = p_attempt and state = 'running')
+$$;
+
 create or replace function metastore_private.must_stop(p_job_id bigint) returns boolean
 language sql stable as $$
   select is_paused or exists (select from metastore_private.cancel_request where job_id = p_job_id)

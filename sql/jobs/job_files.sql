@@ -1,7 +1,7 @@
 -- Outcomes that tell of a committed change, where the others tell what an attempt saw.
 create or replace function metastore_private.outcome_is_change(p_outcome text) returns boolean
 language sql immutable as $$
-  select p_outcome in ('added', 'deleted', 'held', 'restored', 'rewritten', 'scheduled', 'unscheduled')
+  select p_outcome in ('added', 'deleted', 'ended', 'held', 'restored', 'rewritten', 'scheduled', 'unscheduled')
 $$;
 
 create or replace function metastore_private.log_files(
@@ -29,6 +29,13 @@ create or replace function metastore_private.file_totals(p_job_id bigint, p_outc
 language sql stable as $$
   select jsonb_build_object('files', coalesce(sum(files), 0), 'bytes', coalesce(sum(bytes), 0))
   from metastore_private.job_file_batch where job_id = p_job_id and outcome = any (p_outcomes)
+$$;
+
+create or replace function metastore_private.file_counts(p_job_id bigint)
+returns table (outcome text, detail text, files bigint, bytes bigint)
+language sql stable as $$
+  select outcome, detail, sum(files), sum(bytes)::bigint from metastore_private.job_file_batch
+  where job_id = p_job_id group by outcome, detail
 $$;
 
 create or replace function metastore_private.changed_file_totals(p_job_id bigint) returns jsonb

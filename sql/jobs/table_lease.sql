@@ -8,9 +8,7 @@ begin
   if not exists (select from table_identity where table_id = p_table_id) then
     return null;
   end if;
-  delete from table_lease l
-  where table_id = p_table_id
-    and not exists (select from job j where (j.job_id, j.attempt, j.state) = (l.job_id, l.attempt, 'running'));
+  delete from table_lease where table_id = p_table_id and not attempt_is_running(job_id, attempt);
   insert into table_lease select p_table_id, job_id, attempt from job where job_id = p_job_id on conflict do nothing;
   return found;
 end $$;

@@ -20,7 +20,7 @@ language sql as $$
   select metastore_queue.force_unlock_workers(array[queue_pool_id]) from retired
 $$;
 
--- Takes jobs back from dead workers, and wakes any job that missed its call.
+-- Takes jobs back from dead workers, submits what is due, and wakes any job that missed its call.
 create or replace function metastore_private.recover_jobs() returns void
 language plpgsql as $$
 begin
@@ -35,6 +35,8 @@ begin
     select job_id, attempt from job j
     where state = 'running' and not exists (select from worker w where w.worker_id = j.worker_id)
     for update skip locked) orphaned;
+
+  perform submit_due_purges();
 
   if not exists (select from metastore_queue.jobs where locked_at is null and run_at <= now() and attempts < max_attempts) then
     perform wake_job(job_id) from job j where state = 'queued' and job_is_ready(j);

@@ -44,15 +44,18 @@ begin
     as f (path text, "recordCount" bigint, "sizeBytes" bigint, crc32 bigint, layout jsonb, statistics jsonb);
 end $$;
 
--- Gives up the intents that no attempt can commit any more, in one table or, with NULL, of this job.
 -- The update waits for a commit that is under way, so a committed file is never taken for a leftover.
-create or replace function metastore_private.abandon_writes(p_job_id bigint, p_table_id bigint) returns setof jsonb
+create or replace function metastore_private.abandon_writes(p_job_id bigint) returns setof jsonb
 language sql as $$
-  update metastore_private.write_intent i set is_abandoned = true
-  where case when p_table_id is null then i.job_id = p_job_id
-    else i.table_id = p_table_id and not exists (
-      select from metastore_private.job j where (j.job_id, j.attempt, j.state) = (i.job_id, i.attempt, 'running')) end
+  update metastore_private.write_intent set is_abandoned = true where job_id = p_job_id
   returning jsonb_build_object('id', intent_id, 'tableId', table_id, 'directory', directory)
+$$;
+
+create or replace function metastore_private.dead_intents(p_job_id bigint, p_table_id bigint) returns setof jsonb
+language sql stable as $$
+  select jsonb_build_object('id', intent_id, 'tableId', table_id, 'directory', directory)
+  from metastore_private.write_intent i
+  where table_id = p_table_id and not metastore_private.attempt_is_running(i.job_id, i.attempt) order by intent_id
 $$;
 
 create or replace function metastore_private.drop_intent(p_job_id bigint, p_intent_id bigint) returns void

@@ -9,6 +9,8 @@ export interface Job<Plan = unknown> {
   tableId: number | null;
   /** What the SQL call worked out for the worker. */
   plan: Plan;
+  /** The call's arguments, as `metastore.jobs` shows them. */
+  arguments: { retain_hours?: number; file_limit?: number };
   isDryRun: boolean;
   /** Runs before the job is seen to end, however it ends; the last one added runs first. */
   defer(cleanup: () => Promise<void> | void): void;

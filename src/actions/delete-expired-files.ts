@@ -2,15 +2,22 @@ import { expiredFiles } from '../catalog/deletion-queues.js';
 import { claimExpiries, finishPurge, tablesToPurge } from '../catalog/expiries.js';
 import type { Action } from './action.js';
 import { DeletionReport } from './shared/deletion-report.js';
-import { deleteQueuedFiles } from './shared/executor.js';
+import { drainRemovals, execute, placeOf } from './shared/executor.js';
+import { discardDeadLeftovers } from './shared/leftovers.js';
 
 export const deleteExpiredFiles: Action = async (job) => {
+  const { attempt, isDryRun } = job;
   const report = new DeletionReport(job);
-  for (const tableId of await tablesToPurge(job.attempt)) {
+  for (const tableId of await tablesToPurge(attempt)) {
     await report.forTable(tableId, async (table) => {
-      if (!job.isDryRun) await claimExpiries(job.attempt, tableId);
-      await deleteQueuedFiles(job, table, expiredFiles(job.attempt, tableId));
-      if (!job.isDryRun) await finishPurge(job.attempt, tableId);
+      // Expired rows may also be in a file that is half way to the fail-safe, or that a dead job wrote.
+      await drainRemovals(job, table);
+      await discardDeadLeftovers(job, table);
+      await claimExpiries(attempt, tableId);
+      await execute(job, placeOf(table), expiredFiles(attempt, tableId));
+      if (isDryRun) return;
+      await drainRemovals(job, table);
+      await finishPurge(attempt, tableId);
     });
   }
   return report.result();

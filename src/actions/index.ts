@@ -3,8 +3,18 @@ import { addFiles } from './add-files.js';
 import { addFolder } from './add-folder.js';
 import { addStorage } from './add-storage.js';
 import { addTable } from './add-table.js';
+import { adoptStorage } from './adopt-storage.js';
+import { cleanup } from './cleanup.js';
 import { copyTable } from './copy-table.js';
 import { deleteExpiredFiles } from './delete-expired-files.js';
+import { emptyFailSafe } from './empty-fail-safe.js';
+import { expireSnapshots } from './expire-snapshots.js';
+import { removeOrphanFiles } from './remove-orphan-files.js';
+import { truncateTable } from './truncate-table.js';
+import { undo } from './undo.js';
+import { vacuumDropTable } from './vacuum-drop-table.js';
+import { vacuumTable } from './vacuum-table.js';
+import { vacuumTemporaryFiles } from './vacuum-temporary-files.js';
 
 /** By job kind. Each action declares the plan that its SQL function writes. */
 export const actions = {
@@ -12,6 +22,16 @@ export const actions = {
   add_folder: addFolder,
   add_storage: addStorage,
   add_table: addTable,
+  adopt_storage: adoptStorage,
+  cleanup,
   copy_table: copyTable,
   delete_expired_files: deleteExpiredFiles,
+  empty_fail_safe: emptyFailSafe,
+  expire_snapshots: expireSnapshots,
+  remove_orphan_files: removeOrphanFiles,
+  truncate_table: truncateTable,
+  undo,
+  vacuum_drop_table: vacuumDropTable,
+  vacuum_table: vacuumTable,
+  vacuum_temporary_files: vacuumTemporaryFiles,
 } satisfies Record<string, Action<never>> as Record<string, Action | undefined>;

@@ -4,34 +4,68 @@ import type { Outcome } from './jobs.js';
 /** A file that nothing can reach any more, unless `refusal` says otherwise. */
 export interface QueuedFile {
   id: number;
-  /** Below the table's directory. */
-  path: string;
+  key: string;
+  /** Set for a file on its way into or out of the fail-safe. Any other is deleted. */
+  moveTo?: string | null;
   refusal: string | null;
 }
 
-/** One table's files on their way out. */
-export interface DeletionQueue {
-  next(afterId: number, limit: number): Promise<QueuedFile[]>;
-  /** Removes the rows of files that are gone from storage. */
-  settle(ids: number[]): Promise<void>;
+/** Files on their way out of where they are. */
+export interface DeletionQueue<File extends QueuedFile = QueuedFile> {
+  batches: AsyncIterable<File[]>;
+  /** Records that the files have been deleted or moved. */
+  settle(files: File[]): Promise<void>;
   /** Lists files in the job's record, and leaves them queued. */
-  log(ids: number[], outcome: Outcome, detail: string | null): Promise<void>;
+  log(files: File[], outcome: Outcome, detail: string | null): Promise<void>;
+  /** For files that were to be moved and are in neither place. Without it, they fail. */
+  lose?(files: File[]): Promise<void>;
+}
+
+/** One S3 request. */
+export const BATCH_FILES = 1000;
+
+const idsOf = (files: QueuedFile[]): number[] => files.map((file) => file.id);
+
+async function* pagesOf(
+  next: (afterId: number, size: number) => Promise<QueuedFile[]>,
+  limit = Infinity,
+): AsyncGenerator<QueuedFile[]> {
+  for (let [afterId, left] = [0, limit]; left > 0; left -= BATCH_FILES) {
+    const batch = await next(afterId, Math.min(left, BATCH_FILES));
+    if (batch.length > 0) yield batch;
+    if (batch.length < BATCH_FILES) return;
+    afterId = Math.max(...idsOf(batch));
+  }
 }
 
 /** The rows of `pga_files_scheduled_for_deletion` that the job covers. */
 export function expiredFiles(attempt: Attempt, tableId: number): DeletionQueue {
   return {
-    next: (afterId, limit) => attempt.step.rows('next_expired_files', tableId, afterId, limit),
-    settle: (ids) => attempt.record.value('settle_expired_files', tableId, ids),
-    log: (ids, outcome, detail) => attempt.record.value('log_expired_files', tableId, ids, outcome, detail),
+    batches: pagesOf((afterId, size) => attempt.step.rows('next_expired_files', tableId, afterId, size)),
+    settle: (files) => attempt.record.value('settle_expired_files', tableId, idsOf(files)),
+    log: (files, outcome, detail) =>
+      attempt.record.value('log_expired_files', tableId, idsOf(files), outcome, detail),
   };
 }
 
-/** What jobs wrote and never committed. A job that was told to stop still clears these away. */
-export function leftovers(attempt: Attempt, tableId: number): DeletionQueue {
+/** `leftovers` are what jobs wrote and never committed; `outgoing` includes them. */
+export type RemovalScope = 'leftovers' | 'outgoing' | 'returning';
+
+export function removals(
+  attempt: Attempt,
+  tableId: number,
+  scope: RemovalScope,
+  limit?: number,
+): DeletionQueue {
+  // A job that was told to stop still clears its own leftovers away.
+  const reader = scope === 'leftovers' ? attempt.record : attempt.step;
   return {
-    next: (afterId, limit) => attempt.record.rows('next_removals', tableId, afterId, limit),
-    settle: (ids) => attempt.record.value('settle_removals', tableId, ids),
-    log: (ids, outcome, detail) => attempt.record.value('log_removals', tableId, ids, outcome, detail),
+    batches: pagesOf((afterId, size) => reader.rows('next_removals', tableId, scope, afterId, size), limit),
+    settle: (files) => attempt.record.value('settle_removals', tableId, idsOf(files)),
+    log: (files, outcome, detail) =>
+      attempt.record.value('log_removals', tableId, idsOf(files), outcome, detail),
+    ...(scope === 'outgoing' && {
+      lose: (files) => attempt.record.value('lose_removals', tableId, idsOf(files)),
+    }),
   };
 }

@@ -22,21 +22,15 @@ export function stageFiles(attempt: Attempt, intent: WriteIntent, files: StagedF
   return attempt.step.value('stage_files', intent.id, JSON.stringify(files));
 }
 
-/** Gives up this job's intents or, with a table, those that dead attempts left there. */
-export function abandonWrites(attempt: Attempt, tableId?: number): Promise<WriteIntent[]> {
-  return attempt.record.values('abandon_writes', tableId);
+/** Gives up what this job has written and not committed. */
+export function abandonWrites(attempt: Attempt): Promise<WriteIntent[]> {
+  return attempt.record.values('abandon_writes');
+}
+
+export function deadIntents(attempt: Attempt, tableId: number): Promise<WriteIntent[]> {
+  return attempt.step.values('dead_intents', tableId);
 }
 
 export function dropIntent(attempt: Attempt, intent: WriteIntent): Promise<void> {
   return attempt.record.value('drop_intent', intent.id);
-}
-
-export function queueLeftovers(
-  attempt: Attempt,
-  intent: WriteIntent,
-  files: { path: string; sizeBytes: number }[],
-): Promise<void> {
-  const paths = files.map((file) => file.path);
-  const sizes = files.map((file) => file.sizeBytes);
-  return attempt.record.value('queue_leftovers', intent.tableId, paths, sizes);
 }

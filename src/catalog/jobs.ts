@@ -12,13 +12,24 @@ export interface JobRow {
   plan: unknown;
 }
 
-export interface FileTotals {
+/** What `job_files` says of a file. */
+export type Outcome = 'deleted' | 'held' | 'would delete' | 'would hold' | 'left' | 'missing' | 'failed';
+
+export interface FileCount {
+  outcome: Outcome;
+  /** The kind of file, or the reason for the outcome. */
+  detail: string | null;
   files: number;
   bytes: number;
 }
 
-/** What `job_files` says of a file. */
-export type Outcome = 'added' | 'deleted' | 'would delete' | 'failed';
+export interface LoggedFiles {
+  tableName?: string;
+  baseUri: string;
+  outcome: Outcome;
+  detail: string | null;
+  files: { path: string; sizeBytes: number | null }[];
+}
 
 /** Returns nothing if the job has ended, is running elsewhere, or must wait its turn. */
 export async function startJob(db: Database, jobId: number, workerId: string): Promise<JobRow | undefined> {
@@ -46,8 +57,16 @@ export function reportProgress(attempt: Attempt, progress: { done?: number; tota
   return attempt.step.value('report_progress', progress.done, progress.total);
 }
 
-export function fileTotals(attempt: Attempt, ...outcomes: Outcome[]): Promise<FileTotals> {
-  return attempt.record.value('file_totals', outcomes);
+export function fileCounts(attempt: Attempt): Promise<FileCount[]> {
+  return attempt.record.rows('file_counts');
+}
+
+export function logFiles(
+  attempt: Attempt,
+  { tableName, baseUri, outcome, detail, files }: LoggedFiles,
+): Promise<void> {
+  const [paths, sizes] = [files.map((file) => file.path), files.map((file) => file.sizeBytes)];
+  return attempt.record.value('log_files', tableName, baseUri, outcome, detail, paths, sizes);
 }
 
 /** The URI of the first file that the job failed on, and the reason. */

@@ -21,6 +21,8 @@ export interface Queue {
   ended: Promise<void>;
 }
 
+const SEVERE_LEVELS: string[] = ['error', 'warning'];
+
 /** Listens for queue entries and passes them to the runner. */
 export async function startQueue({
   connectionString,
@@ -46,7 +48,7 @@ export async function startQueue({
       parsedCronItems: [],
       pollInterval: 1000,
       logger: new QueueLogger(() => (level, message) => {
-        log[level === 'error' ? 'warn' : 'debug']({ queue: message.split('\n')[0] }, 'queue');
+        log[SEVERE_LEVELS.includes(level) ? 'warn' : 'debug']({ queue: message.split('\n')[0] }, 'queue');
       }),
       taskList: { [QUEUE_TASK]: (payload) => runner.run((payload as { jobId: number }).jobId) },
     });

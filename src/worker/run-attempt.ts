@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import { PartialFailure, type Job, type NamedPoint } from '../actions/action.js';
 import { actions } from '../actions/index.js';
-import { discardLeftovers } from '../actions/shared/leftovers.js';
+import { discardOwnLeftovers } from '../actions/shared/leftovers.js';
 import { Interruption, type Attempt, type JobResult } from '../catalog/attempt.js';
 import { failJob, finishJob, type JobRow } from '../catalog/jobs.js';
 import { asMetastoreError } from '../db/errors.js';
@@ -44,6 +44,7 @@ async function runAction(
     attempt,
     tableId: row.table_id,
     plan: row.plan,
+    arguments: row.arguments,
     isDryRun: row.arguments.dry_run === true,
     defer: (cleanup) => void cleanups.push(cleanup),
     reach: async (point) => onPoint?.(point, { id: row.job_id, kind: row.kind }),
@@ -58,10 +59,10 @@ async function runAction(
 
   try {
     await job.reach('started');
-    if (attempt.number > 1) await discardLeftovers(job);
+    if (attempt.number > 1) await discardOwnLeftovers(job);
     return await action(job);
   } catch (error) {
-    await tidy(() => discardLeftovers(job));
+    await tidy(() => discardOwnLeftovers(job));
     throw error;
   } finally {
     for (const cleanup of cleanups.reverse()) await tidy(cleanup);

@@ -1,11 +1,26 @@
 import { Interruption, type JobResult } from '../../catalog/attempt.js';
-import { fileTotals, firstFailure } from '../../catalog/jobs.js';
+import { heldUntil } from '../../catalog/history.js';
+import { fileCounts, firstFailure, type FileCount, type Outcome } from '../../catalog/jobs.js';
 import { asMetastoreError } from '../../db/errors.js';
 import { MetastoreError, SqlState } from '../../errors.js';
 import { PartialFailure, type Job } from '../action.js';
 import { leaseTable, openTable, type OpenTable } from './open-table.js';
 
-/** Runs a job that deletes files, table by table, and works out its result. */
+const DELETED: Outcome[] = ['deleted', 'would delete'];
+const HELD: Outcome[] = ['held', 'would hold'];
+const VERSIONED_NOTE =
+  'The bucket is versioned: deleted objects keep their bytes until its lifecycle rules expire them.';
+
+function total(counts: FileCount[], outcomes: Outcome[], detail?: string): { files: number; bytes: number } {
+  return counts
+    .filter((count) => outcomes.includes(count.outcome) && (detail === undefined || count.detail === detail))
+    .reduce((sum, { files, bytes }) => ({ files: sum.files + files, bytes: sum.bytes + bytes }), {
+      files: 0,
+      bytes: 0,
+    });
+}
+
+/** Runs a job that removes files, part by part, and works out its result from the files it logged. */
 export class DeletionReport {
   private firstError: MetastoreError | undefined;
   private isVersioned = false;
@@ -13,59 +28,82 @@ export class DeletionReport {
 
   constructor(private readonly job: Job) {}
 
-  /** One table's failure stops no other. It fails the job at the end. */
-  async forTable(tableId: number, work: (table: OpenTable) => Promise<void>): Promise<void> {
+  /** One part's failure stops no other. It fails the job at the end. */
+  async attempt(part: () => Promise<void>): Promise<void> {
     try {
-      if (!(await leaseTable(this.job, tableId))) return;
-      const table = await openTable(this.job, tableId);
-      if (await table.storage.files.keepsDeletedBytes()) await this.countAsKept(() => work(table));
-      else await work(table);
+      await part();
     } catch (error) {
       if (error instanceof Interruption || this.job.attempt.signal.aborted) throw error;
       this.firstError ??= asMetastoreError(error);
     }
   }
 
+  /** Works on a table under its lease. */
+  forTable(tableId: number, work: (table: OpenTable) => Promise<void>): Promise<void> {
+    return this.attempt(async () => {
+      if (!(await leaseTable(this.job, tableId))) return;
+      const table = await openTable(this.job, tableId);
+      await ((await table.storage.files.keepsDeletedBytes())
+        ? this.countAsKept(() => work(table))
+        : work(table));
+    });
+  }
+
+  /** How many more files the call's `file_limit` allows, if it has one. */
+  async filesLeft(): Promise<number | undefined> {
+    const limit = this.job.arguments.file_limit;
+    return limit && Math.max(0, limit - (await this.total([...DELETED, ...HELD])).files);
+  }
+
+  /** How many files of a kind have been removed, for good or to the fail-safe. */
+  async removedCount(kind: string): Promise<number> {
+    return total(await fileCounts(this.job.attempt), [...DELETED, ...HELD], kind).files;
+  }
+
+  /** Throws, with the same figures, if any part or file failed. */
+  async result(more: JobResult = {}): Promise<JobResult> {
+    const { attempt, isDryRun } = this.job;
+    const counts = await fileCounts(attempt);
+    const [held, failedFiles] = [total(counts, HELD), total(counts, ['failed']).files];
+    // An earlier attempt's bytes cannot be told apart by bucket, so none are claimed as freed.
+    const freedBytes =
+      this.isVersioned && attempt.number > 1 ? 0 : total(counts, DELETED).bytes - this.versionedBytes;
+    const result = {
+      ...total(counts, [...DELETED, ...HELD]),
+      bytes_freed: freedBytes,
+      bytes_held: held.bytes,
+      held_until: held.files > 0 ? await heldUntil(attempt) : null,
+      failed_files: failedFiles,
+      left_files: total(counts, ['left']).files,
+      dry_run: isDryRun,
+      ...(this.isVersioned && { note: VERSIONED_NOTE }),
+      ...more,
+    };
+    const error =
+      this.firstError ?? (failedFiles > 0 && !isDryRun ? await this.fileFailure(failedFiles) : undefined);
+    if (error) throw new PartialFailure(error, result);
+    return result;
+  }
+
+  private async total(outcomes: Outcome[]): Promise<{ files: number; bytes: number }> {
+    return total(await fileCounts(this.job.attempt), outcomes);
+  }
+
   private async countAsKept(work: () => Promise<void>): Promise<void> {
     this.isVersioned = true;
-    const before = await this.deletedTotals();
+    const before = await this.total(DELETED);
     try {
       await work();
     } finally {
-      this.versionedBytes += (await this.deletedTotals()).bytes - before.bytes;
+      this.versionedBytes += (await this.total(DELETED)).bytes - before.bytes;
     }
   }
 
-  private deletedTotals(): ReturnType<typeof fileTotals> {
-    return fileTotals(this.job.attempt, this.job.isDryRun ? 'would delete' : 'deleted');
-  }
-
-  /** Throws, with the same figures, if any table or file failed. */
-  async result(): Promise<JobResult> {
-    const { attempt, isDryRun } = this.job;
-    const deleted = await this.deletedTotals();
-    const failed = await fileTotals(attempt, 'failed');
-    // An earlier attempt's bytes cannot be told apart by bucket, so none are claimed as freed.
-    const freedBytes = this.isVersioned && attempt.number > 1 ? 0 : deleted.bytes - this.versionedBytes;
-    const result = {
-      ...deleted,
-      bytes_freed: freedBytes,
-      failed_files: failed.files,
-      dry_run: isDryRun,
-      ...(this.isVersioned && {
-        note: 'The bucket is versioned: deleted objects keep their bytes until its lifecycle rules expire them.',
-      }),
-    };
-    if (this.firstError) throw new PartialFailure(this.firstError, result);
-    if (failed.files === 0 || isDryRun) return result;
-    const error = new MetastoreError(
-      SqlState.storageFailure,
-      `${String(failed.files)} files could not be deleted`,
-      {
-        detail: `The first is ${String(await firstFailure(attempt))}`,
-        hint: `SELECT * FROM metastore.job_files(${String(attempt.jobId)}); gives each reason. The next call tries them again.`,
-      },
-    );
-    throw new PartialFailure(error, result);
+  private async fileFailure(count: number): Promise<MetastoreError> {
+    const { attempt } = this.job;
+    return new MetastoreError(SqlState.storageFailure, `${count} of the files could not be deleted`, {
+      detail: `The first is ${String(await firstFailure(attempt))}`,
+      hint: `SELECT * FROM metastore.job_files(${attempt.jobId}); gives each reason. The next call tries them again.`,
+    });
   }
 }

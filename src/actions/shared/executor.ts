@@ -1,70 +1,97 @@
-import type { DeletionQueue, QueuedFile } from '../../catalog/deletion-queues.js';
+import { removals, type DeletionQueue, type QueuedFile } from '../../catalog/deletion-queues.js';
+import { giveUpRestore } from '../../catalog/history.js';
 import { forEachConcurrently } from '../../concurrency.js';
+import { MOVE_SOURCE_MISSING } from '../../storage/bulk.js';
 import { isCanonicalKey } from '../../storage/keys.js';
+import type { Storage } from '../../storage/storage.js';
 import type { Job } from '../action.js';
 import { requireMarker } from './guarded-storage.js';
 import type { OpenTable } from './open-table.js';
 
-/** One S3 request. */
-const BATCH_FILES = 1000;
+/** Where a queue's keys point. */
+export interface Place {
+  files: Storage;
+  /** The directories below which emptied ones are removed. */
+  floors: string[];
+  /** Throws unless the storage is really there. */
+  checkPresent(): Promise<unknown>;
+}
+
 /** While storage deletes one batch, the catalog settles the one before and checks the next. */
 const BATCHES_IN_FLIGHT = 4;
 
-/** The one way in which a table's files leave storage. A file that cannot go stays queued, with its reason. */
-export async function deleteQueuedFiles(job: Job, table: OpenTable, queue: DeletionQueue): Promise<void> {
-  await forEachConcurrently(batchesOf(queue), BATCHES_IN_FLIGHT, async (batch) => {
+export function placeOf({ storage, directory }: OpenTable): Place {
+  return {
+    files: storage.files,
+    floors: [directory, '.failsafe/'],
+    checkPresent: () => requireMarker(storage),
+  };
+}
+
+/** The one way in which files are deleted or moved. A file that cannot go stays queued, with its reason. */
+export async function execute<File extends QueuedFile>(
+  job: Job,
+  place: Place,
+  queue: DeletionQueue<File>,
+): Promise<void> {
+  await forEachConcurrently(queue.batches, BATCHES_IN_FLIGHT, async (batch) => {
     const reasons = new Map(batch.flatMap(refusalOf));
-    const allowed = batch.filter((file) => !reasons.has(file.id));
+    const allowed = batch.filter((file) => !reasons.has(file.key));
     if (job.isDryRun) {
       await queue.log(
-        allowed.map((file) => file.id),
+        allowed.filter((file) => !file.moveTo),
         'would delete',
+        null,
+      );
+      await queue.log(
+        allowed.filter((file) => file.moveTo),
+        'would hold',
         null,
       );
     } else {
       await job.reach('claimed');
       // Objects go before rows: a crash then leaves a row to retry, not a file that nothing remembers.
-      for (const [id, reason] of await deleteFromStorage(table, allowed)) reasons.set(id, reason);
+      for (const [key, reason] of await applyToStorage(place, allowed)) reasons.set(key, reason);
       await job.reach('deleted');
-      await queue.settle(allowed.map((file) => file.id).filter((id) => !reasons.has(id)));
+      await queue.settle(allowed.filter((file) => !reasons.has(file.key)));
     }
-    await logFailures(queue, reasons);
+    for (const reason of new Set(reasons.values())) {
+      const files = batch.filter((file) => reasons.get(file.key) === reason);
+      await (reason === MOVE_SOURCE_MISSING && queue.lose
+        ? queue.lose(files)
+        : queue.log(files, 'failed', reason));
+    }
   });
 }
 
-async function* batchesOf(queue: DeletionQueue): AsyncGenerator<QueuedFile[]> {
-  for (let afterId = 0; ;) {
-    const batch = await queue.next(afterId, BATCH_FILES);
-    if (batch.length > 0) yield batch;
-    if (batch.length < BATCH_FILES) return;
-    afterId = Math.max(...batch.map((file) => file.id));
-  }
+/** Deletes, or moves to the fail-safe, all that is queued for a leased table, whichever job queued it. */
+export async function drainRemovals(job: Job, table: OpenTable, limit?: number): Promise<void> {
+  if (!job.isDryRun) await giveUpRestore(job.attempt, table.id);
+  await execute(job, placeOf(table), removals(job.attempt, table.id, 'outgoing', limit));
 }
 
-function refusalOf({ id, path, refusal }: QueuedFile): [number, string][] {
+function refusalOf({ key, moveTo, refusal }: QueuedFile): [string, string][] {
   // An edited catalog row must not reach another table, let alone leave the storage.
-  const reason = isCanonicalKey(path) ? refusal : "its path is not inside the table's directory";
-  return reason === null ? [] : [[id, `Not deleted: ${reason}.`]];
+  const isInside = isCanonicalKey(key) && isCanonicalKey(moveTo ?? key);
+  const reason = isInside ? refusal : "its path is not inside the table's directory";
+  return reason === null ? [] : [[key, `Not deleted: ${reason}.`]];
 }
 
-/** Returns why each file that is still there could not be deleted, by id. */
-async function deleteFromStorage(
-  { storage, directory }: OpenTable,
-  files: QueuedFile[],
-): Promise<[number, string][]> {
-  const keys = files.map((file) => directory + file.path);
-  const failures = new Map((await storage.files.deleteMany(keys)).map(({ key, reason }) => [key, reason]));
+/** Returns why each file that is still there could not go, by key. */
+async function applyToStorage(place: Place, batch: QueuedFile[]): Promise<[string, string][]> {
+  const moves = batch.flatMap(({ key, moveTo }) => (moveTo ? [{ from: key, to: moveTo }] : []));
+  const deletions = batch.filter((file) => !file.moveTo).map((file) => file.key);
+  const failures = [
+    ...(moves.length > 0 ? await place.files.moveMany(moves) : []),
+    ...(deletions.length > 0 ? await place.files.deleteMany(deletions) : []),
+  ];
   // A missing file counts as deleted, which is true only if the storage was there all along.
-  await requireMarker(storage);
-  await storage.files.pruneDirectories(keys, directory);
-  return files.flatMap(({ id, path }) => {
-    const reason = failures.get(directory + path);
-    return reason === undefined ? [] : [[id, reason]];
-  });
-}
-
-async function logFailures(queue: DeletionQueue, reasons: Map<number, string>): Promise<void> {
-  const idsByReason = new Map<string, number[]>();
-  for (const [id, reason] of reasons) idsByReason.set(reason, [...(idsByReason.get(reason) ?? []), id]);
-  for (const [reason, ids] of idsByReason) await queue.log(ids, 'failed', reason);
+  await place.checkPresent();
+  const keys = batch.map((file) => file.key);
+  for (const floor of place.floors)
+    await place.files.pruneDirectories(
+      keys.filter((key) => key.startsWith(floor)),
+      floor,
+    );
+  return failures.map(({ key, reason }) => [key, reason]);
 }

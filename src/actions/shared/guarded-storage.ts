@@ -34,7 +34,7 @@ async function openAndStamp(job: Job, storageId: number): Promise<GuardedStorage
   return storage;
 }
 
-async function openUnchecked(job: Job, storageId: number): Promise<GuardedStorage> {
+export async function openUnchecked(job: Job, storageId: number): Promise<GuardedStorage> {
   const record = await describeStorage(job.attempt, storageId);
   const files = await openStorage(record.uri, record.options);
   job.defer(() => {

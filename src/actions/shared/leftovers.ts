@@ -1,22 +1,42 @@
-import { leftovers } from '../../catalog/deletion-queues.js';
-import { abandonWrites, dropIntent, queueLeftovers } from '../../catalog/intents.js';
-import { inBatches } from '../../concurrency.js';
+import { removals } from '../../catalog/deletion-queues.js';
+import { abandonWrites, deadIntents, dropIntent, type WriteIntent } from '../../catalog/intents.js';
 import type { Job } from '../action.js';
-import { deleteQueuedFiles } from './executor.js';
-import { openTable } from './open-table.js';
+import { execute, placeOf } from './executor.js';
+import { openTable, type OpenTable } from './open-table.js';
+import { queueStrays, type SweepScope } from './sweep.js';
 
-/** Deletes what this job, or with a table any dead job, wrote and can no longer commit. */
-export async function discardLeftovers(job: Job, tableId?: number): Promise<void> {
-  for (const intent of await abandonWrites(job.attempt, tableId)) {
-    const table = await openTable(job, intent.tableId);
-    for await (const files of inBatches(table.storage.files.list(table.directory + intent.directory), 1000)) {
-      const found = files.map(({ key, sizeBytes }) => ({
-        path: key.slice(table.directory.length),
-        sizeBytes,
-      }));
-      await queueLeftovers(job.attempt, intent, found);
-    }
-    await deleteQueuedFiles(job, table, leftovers(job.attempt, table.id));
-    await dropIntent(job.attempt, intent);
+/** Deletes what this job wrote and can no longer commit. */
+export async function discardOwnLeftovers(job: Job): Promise<void> {
+  for (const intent of await abandonWrites(job.attempt)) {
+    await discard(job, await openTable(job, intent.tableId), intent, {});
   }
+}
+
+/** Deletes what dead jobs wrote to a table. It was never committed, so it skips the fail-safe. */
+export async function discardDeadLeftovers(
+  job: Job,
+  table: OpenTable,
+  scope: SweepScope = {},
+): Promise<void> {
+  let { limit } = scope;
+  for (const intent of await deadIntents(job.attempt, table.id)) {
+    if (!intent.directory.startsWith(scope.prefix ?? '')) continue;
+    const discarded = await discard(job, table, intent, { ...scope, limit });
+    if (limit !== undefined) limit -= discarded;
+  }
+}
+
+async function discard(job: Job, table: OpenTable, intent: WriteIntent, scope: SweepScope): Promise<number> {
+  const queued = await queueStrays(job, table, 'leftover', { ...scope, prefix: intent.directory });
+  if (job.isDryRun) return queued;
+  await execute(job, placeOf(table), removals(job.attempt, table.id, 'leftovers'));
+  if (await isEmpty(table, intent)) await dropIntent(job.attempt, intent);
+  return queued;
+}
+
+async function isEmpty({ storage, directory }: OpenTable, intent: WriteIntent): Promise<boolean> {
+  const listing = storage.files.list(directory + intent.directory)[Symbol.asyncIterator]();
+  const { done = false } = await listing.next();
+  await listing.return?.();
+  return done;
 }

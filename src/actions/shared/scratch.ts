@@ -1,4 +1,4 @@
-import { mkdir, mkdtemp, rm } from 'node:fs/promises';
+import { mkdir, mkdtemp, readdir, rm, rmdir, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { StorageRecord } from '../../catalog/storages.js';
@@ -8,7 +8,7 @@ import type { Job } from '../action.js';
 const FILE_SCHEME = 'file://';
 
 /** DuckDB needs a disk, so a storage whose `tmp_uri` is on S3 uses the system's temporary directory. */
-function scratchRoot({ tmpUri, catalogId }: StorageRecord): string {
+export function scratchRoot({ tmpUri, catalogId }: StorageRecord): string {
   const parent = tmpUri.startsWith(FILE_SCHEME) ? tmpUri.slice(FILE_SCHEME.length) : tmpdir();
   return join(parent, `pg-metastore-${catalogId}`);
 }
@@ -25,4 +25,27 @@ export async function openEngine(job: Job, storage: StorageRecord): Promise<Engi
     engine.close();
   });
   return engine;
+}
+
+type ScratchOwner = Pick<Job['attempt'], 'jobId' | 'number'>;
+
+/** The attempt that owns a path below `scratchRoot`, if we made it. */
+export function scratchOwner(path: string): ScratchOwner | undefined {
+  const [, jobId, number] = /^job-(\d+)-(\d+)-[^/]+\//.exec(path) ?? [];
+  return jobId === undefined ? undefined : { jobId: Number(jobId), number: Number(number) };
+}
+
+export async function hasScratchRoot(root: string): Promise<boolean> {
+  return (await stat(root).catch(() => undefined)) !== undefined;
+}
+
+/** Removes the directories of dead attempts that hold nothing. */
+export async function removeEmptyScratch(
+  root: string,
+  isDead: (owner: ScratchOwner) => Promise<boolean>,
+): Promise<void> {
+  for (const name of await readdir(root)) {
+    const owner = scratchOwner(`${name}/`);
+    if (owner && (await isDead(owner))) await rmdir(join(root, name)).catch(() => undefined);
+  }
 }

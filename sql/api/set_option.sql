@@ -1,0 +1,12 @@
+create or replace function metastore.set_option(name text, value text, table_name text default null) returns void
+language plpgsql security definer set search_path from current as $$
+#variable_conflict use_column
+declare
+  v_name text := known_setting(name);
+  v_value text := checked_setting(v_name, value);
+begin
+  insert into setting values (settings_scope(table_name), v_name, v_value)
+  on conflict (name, coalesce(table_id, -1)) do update set value = v_value;
+end $$;
+
+comment on function metastore.set_option is 'Changes a setting of the catalog, or of one table';

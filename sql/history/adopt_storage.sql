@@ -1,0 +1,58 @@
+create or replace function metastore_private.tables_on_storage(p_job_id bigint, p_storage_id bigint) returns setof bigint
+language sql stable as $$
+  select table_id from metastore_private.known_table where storage_id = p_storage_id order by 1
+$$;
+
+-- A page of the files that the catalog lists for a table, by path.
+create or replace function metastore_private.next_listed_files(p_job_id bigint, p_table_id bigint, p_after_path text)
+returns table (path text, "sizeBytes" bigint, crc32 bigint)
+language sql stable as $$
+  (select path, file_size_bytes, checksum_crc32 from axe_catalog.pga_data_file
+    where table_id = p_table_id and path > p_after_path order by path limit 1000)
+  union all
+  (select path, file_size_bytes, checksum_crc32 from axe_catalog.pga_delete_file
+    where table_id = p_table_id and path > p_after_path and not is_trimmed order by path limit 1000)
+  order by path limit 1000
+$$;
+
+-- Splits a key into the table whose directory holds it, if the catalog has one, and the path below that.
+create or replace function metastore_private.table_of_key(p_storage_id bigint, p_key text)
+returns table (table_id bigint, path text)
+language sql stable as $$
+  select distinct t.table_id, substr(p_key, length(t.path) + 1) from axe_catalog.pga_table t
+  where t.storage_id = p_storage_id and t.path = substring(p_key from '^tables/[^/]+/[^/]+/')
+$$;
+
+create or replace function metastore_private.log_newer_files(p_job_id bigint, p_storage_id bigint, p_keys text[], p_sizes bigint[])
+returns void
+language sql as $$
+  select metastore_private.log_files(p_job_id, metastore_private.table_name_of(t.table_id), s.uri, 'newer',
+    'The catalog does not know it.', array_agg(f.key), array_agg(f.size))
+  from axe_catalog.pga_storage s, unnest(p_keys, p_sizes) as f (key, size)
+  left join lateral metastore_private.table_of_key(p_storage_id, f.key) t on true
+  where s.storage_id = p_storage_id and metastore_private.is_sweepable(f.key)
+    and not metastore_private.is_referenced(t.table_id, t.path)
+    and not exists (select from metastore_private.removal r where r.table_id = t.table_id and r.path = t.path)
+  group by t.table_id, s.uri
+$$;
+
+create or replace function metastore_private.commit_adoption(p_job_id bigint, p_storage_id bigint, p_generation bigint)
+returns jsonb
+language plpgsql as $$
+declare
+  v_missing jsonb := file_totals(p_job_id, '{missing}');
+  v_newer jsonb := file_totals(p_job_id, '{newer}');
+begin
+  if is_dry_run(p_job_id) then
+    p_generation := 0;
+  end if;
+  -- A job that was writing when the backup was taken may have committed later. Its files must get
+  -- the fail-safe that orphans get, and not be deleted outright as leftovers.
+  delete from write_intent i
+  where table_id in (select tables_on_storage(p_job_id, p_storage_id)) and not attempt_is_running(i.job_id, i.attempt)
+    and p_generation > (select generation from storage_generation where storage_id = p_storage_id);
+  update storage_generation set generation = greatest(generation, p_generation) where storage_id = p_storage_id;
+  return record_result(p_job_id, file_totals(p_job_id, '{missing,newer}') || jsonb_build_object(
+    'dry_run', is_dry_run(p_job_id), 'missing_files', v_missing -> 'files', 'newer_files', v_newer -> 'files',
+    'note', 'job_files() lists them. Load the newer files that you need again: from now on they count as orphans.'));
+end $$;

@@ -1,0 +1,83 @@
+-- From here on these files cannot come back.
+create or replace function metastore_private.doom_held_files(p_table_id bigint, p_removal_ids bigint[]) returns void
+language plpgsql set plan_cache_mode = force_custom_plan as $$
+declare
+  v_file_ids bigint[];
+begin
+  with doomed as (
+    update removal set state = 'purging'
+    where table_id = p_table_id and removal_id = any (p_removal_ids) and state = 'held' returning file_id)
+  select array_agg(file_id) into v_file_ids from doomed where file_id is not null;
+  perform forget_files(v_file_ids);
+end $$;
+
+create or replace function metastore_private.trims_to_empty(p_job_id bigint) returns setof metastore_private.trim
+language sql stable as $$
+  select m.* from metastore_private.trim m, metastore_private.job j
+  where j.job_id = p_job_id and m.table_id = coalesce(j.table_id, m.table_id)
+    and case when j.plan ? 'onlyDue' then m.hold_until <= j.submitted_at else m.job_id < j.job_id end
+    and (m.is_held or exists (
+      select from metastore_private.removal r where (r.table_id, r.job_id) = (m.table_id, m.job_id)))
+$$;
+
+create or replace function metastore_private.tables_to_empty(p_job_id bigint) returns setof bigint
+language sql stable as $$
+  select distinct table_id from metastore_private.trims_to_empty(p_job_id) order by 1
+$$;
+
+create or replace function metastore_private.claim_fail_safe(p_job_id bigint, p_table_id bigint) returns void
+language plpgsql set plan_cache_mode = force_custom_plan as $$
+declare
+  v_trims bigint[] := array(select job_id from trims_to_empty(p_job_id) where table_id = p_table_id);
+  v_held record;
+begin
+  if not is_dry_run(p_job_id) then
+    perform lock_history();
+  end if;
+  select array_agg(removal_id) as removal_ids, array_agg(file_id) as file_ids into v_held
+  from removal where table_id = p_table_id and job_id = any (v_trims) and state = 'held';
+  if is_dry_run(p_job_id) then
+    perform log_removals(p_job_id, p_table_id, v_held.removal_ids, 'would delete', null);
+    return;
+  end if;
+  update metastore_private.trim set is_held = false where table_id = p_table_id and job_id = any (v_trims);
+  perform mark_snapshots_lost(p_table_id, v_held.file_ids);
+  perform doom_held_files(p_table_id, v_held.removal_ids);
+end $$;
+
+-- Run by the workers on every tick. After a failure a table is tried again every 15 minutes.
+create or replace function metastore_private.submit_due_purges() returns void
+language plpgsql as $$
+declare
+  v_table_id bigint;
+begin
+  update metastore_private.trim m set is_held = false
+  where (table_id, job_id) in (
+    select table_id, job_id from metastore_private.trim due
+    where is_held and hold_until <= now()
+      and not exists (select from removal r where (r.table_id, r.job_id) = (due.table_id, due.job_id))
+    for update skip locked);
+
+  for v_table_id in
+    select distinct table_id from (
+      select table_id, hold_until from metastore_private.trim where is_held
+      union all
+      select table_id, hold_until from removal join metastore_private.trim using (table_id, job_id) where state = 'purging'
+    ) m join table_identity using (table_id)
+    where hold_until <= now() and not is_vacuuming and not exists (
+      select from job j
+      where j.kind = 'empty_fail_safe' and j.table_id = m.table_id and j.state <> 'done'
+        and (j.finished_at is null or j.finished_at > now() - interval '15 minutes'))
+  loop
+    perform wake_job(record_own_job('empty_fail_safe', v_table_id, '{"dry_run": false}', '{"onlyDue": true}', 'maintain:' || v_table_id));
+  end loop;
+end $$;
+
+-- Until when the job's files are held, or would be.
+create or replace function metastore_private.held_until(p_job_id bigint) returns jsonb
+language sql stable as $$
+  select to_jsonb(coalesce(
+    (select min(hold_until) from metastore_private.trim where job_id = p_job_id),
+    (select now() + metastore_private.days_setting('fail_safe_days', table_id) from metastore_private.job
+      where job_id = p_job_id and metastore_private.is_dry_run(p_job_id))))
+$$;

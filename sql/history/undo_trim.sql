@@ -1,0 +1,57 @@
+create or replace function metastore_private.check_trim_can_be_undone(p_trimmed_by bigint) returns void
+language plpgsql stable as $$
+declare
+  v_trim metastore_private.trim := (select m from metastore_private.trim m where job_id = p_trimmed_by);
+begin
+  if v_trim.job_id is null then
+    perform refuse_undo(p_trimmed_by, 'It removed nothing that is left to bring back, or has been undone already.');
+  elsif not v_trim.is_held then
+    perform refuse_undo(p_trimmed_by, 'It is too late: its files are no longer in the fail-safe.');
+  elsif exists (select from table_snapshot where table_id = v_trim.table_id and trimmed_by = p_trimmed_by and is_lost) then
+    perform refuse_undo(p_trimmed_by, 'It is too late: files that its snapshots need have been deleted for good.');
+  end if;
+end $$;
+
+-- Marks the job's own files, and those that other trims hold and its snapshots need, to be moved back.
+create or replace function metastore_private.claim_restore(p_job_id bigint, p_table_id bigint, p_trimmed_by bigint)
+returns void
+language plpgsql set plan_cache_mode = force_custom_plan as $$
+declare
+  v_snapshot_ids bigint[] := array(
+    select snapshot_id from table_snapshot where table_id = p_table_id and trimmed_by = p_trimmed_by order by 1);
+begin
+  perform lock_history();
+  perform check_trim_can_be_undone(p_trimmed_by);
+  update removal
+  set state = 'returning',
+    -- Under its old name a stalled worker could take the file away again.
+    path = case when is_contested and state = 'held' and file_id is not null
+      then format('%s-%s%s', p_job_id, right(md5(held_key || p_job_id), 12), substring(path from '/.*')) else path end
+  where table_id = p_table_id and state in ('leaving', 'held', 'returning')
+    and (job_id = p_trimmed_by or file_id in (
+      select file_id from file_lifetimes(p_table_id) where any_between(v_snapshot_ids, begin_snapshot, end_snapshot)));
+end $$;
+
+-- Files that an undo moved, or may have moved, without committing go back to the fail-safe.
+create or replace function metastore_private.give_up_restore(p_job_id bigint, p_table_id bigint) returns void
+language sql as $$
+  update metastore_private.removal set state = 'leaving' where table_id = p_table_id and state = 'returning'
+$$;
+
+create or replace function metastore_private.commit_restore(p_job_id bigint, p_table_id bigint, p_trimmed_by bigint)
+returns jsonb
+language plpgsql set plan_cache_mode = force_custom_plan as $$
+declare
+  v_snapshots bigint;
+begin
+  perform lock_history();
+  perform check_trim_can_be_undone(p_trimmed_by);
+  perform unarchive_files(array(select file_id from removal where table_id = p_table_id and state = 'returning'));
+  perform log_table_files(p_job_id, p_table_id, 'restored', kind, array_agg(path), array_agg(size_bytes))
+  from removal where table_id = p_table_id and state = 'returning' group by kind, removal_id / 5000;
+  delete from removal where table_id = p_table_id and state = 'returning';
+  delete from metastore_private.trim where job_id = p_trimmed_by;
+  update table_snapshot set trimmed_by = null where table_id = p_table_id and trimmed_by = p_trimmed_by;
+  get diagnostics v_snapshots = row_count;
+  return record_result(p_job_id, file_totals(p_job_id, '{restored}') || jsonb_build_object('snapshots', v_snapshots));
+end $$;

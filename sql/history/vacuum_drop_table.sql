@@ -1,0 +1,86 @@
+create or replace function metastore_private.tables_to_drop(p_job_id bigint) returns setof bigint
+language sql stable as $$
+  select t.table_id
+  from metastore_private.job j, metastore_private.known_table t
+  join metastore_private.table_identity i using (table_id)
+  join axe_catalog.pga_snapshot s on s.snapshot_id = t.end_snapshot
+  where j.job_id = p_job_id and lower(t.schema_name) = lower(coalesce(j.arguments ->> 'schema_name', t.schema_name))
+    and (i.is_vacuuming or s.snapshot_time <= metastore_private.retention_cutoff(p_job_id, t.table_id))
+  order by not i.is_vacuuming, t.table_id
+$$;
+
+-- Why a table must stay, or NULL.
+create or replace function metastore_private.reason_to_keep_table(p_job_id bigint, p_table_id bigint) returns text
+language sql stable as $$
+  select case
+    when p_table_id not in (select metastore_private.tables_to_drop(p_job_id)) then 'it has been undropped'
+    when exists (
+      select from metastore_private.write_intent i
+      where table_id = p_table_id and metastore_private.attempt_is_running(i.job_id, i.attempt)) then 'a job is still writing to it'
+    else (
+      select 'it has the tag ' || string_agg(format('"%s"', tag), ', ' order by tag)
+      from metastore_private.tag where table_id = p_table_id)
+  end
+$$;
+
+-- Every file that the catalog lists for a table, in the order in which a vacuum deletes them.
+create or replace function metastore_private.listed_files(p_table_id bigint)
+returns table (file_id bigint, kind text, path text, size_bytes bigint)
+language sql stable as $$
+  select data_file_id, 'data file', path, file_size_bytes from axe_catalog.pga_data_file
+  where table_id = p_table_id and path_is_relative
+  union all
+  select delete_file_id, 'position delete file', path, file_size_bytes from axe_catalog.pga_delete_file
+  where table_id = p_table_id and not is_trimmed
+  order by 1
+$$;
+
+-- Queues all of a removed table's files, after which it cannot be undropped. Returns why not, if it must stay.
+create or replace function metastore_private.claim_dropped_table(p_job_id bigint, p_table_id bigint, p_limit bigint)
+returns text
+language plpgsql set plan_cache_mode = force_custom_plan as $$
+declare
+  v_reason text;
+  v_held_ids bigint[];
+begin
+  if not is_dry_run(p_job_id) then
+    perform lock_history();
+  end if;
+  v_reason := reason_to_keep_table(p_job_id, p_table_id);
+  if v_reason is not null then
+    return v_reason;
+  end if;
+  v_held_ids := array(select removal_id from removal where table_id = p_table_id and state = 'held' order by 1);
+
+  if is_dry_run(p_job_id) then
+    perform log_removals(p_job_id, p_table_id, v_held_ids[:coalesce(p_limit, cardinality(v_held_ids))], 'would delete', null);
+    perform log_table_files(p_job_id, p_table_id, 'would delete', kind, array_agg(path), array_agg(size_bytes))
+    from (select * from listed_files(p_table_id) limit p_limit - least(p_limit, cardinality(v_held_ids))) f
+    group by kind, file_id / 5000;
+    return null;
+  end if;
+
+  update table_identity set is_vacuuming = true where table_id = p_table_id;
+  update metastore_private.trim set is_held = false where table_id = p_table_id;
+  perform block_expiry_undo(p_table_id, format('job %s has begun to vacuum it', p_job_id));
+  perform doom_held_files(p_table_id, v_held_ids);
+  insert into removal (table_id, job_id, path, size_bytes, kind)
+  select p_table_id, p_job_id, path, size_bytes, kind from listed_files(p_table_id);
+  delete from pga_files_scheduled_for_deletion where table_id = p_table_id;
+  perform forget_files(array(select file_id from file_lifetimes(p_table_id)));
+  return null;
+end $$;
+
+-- Removes the table's last rows and its grants, unless a file is left. Returns whether it did.
+create or replace function metastore_private.forget_table(p_job_id bigint, p_table_id bigint) returns boolean
+language plpgsql as $$
+begin
+  perform lock_history();
+  perform from table_identity where table_id = p_table_id for update;
+  if exists (select from removal where table_id = p_table_id) or exists (select from write_intent where table_id = p_table_id) then
+    return false;
+  end if;
+  delete from table_identity where table_id = p_table_id;
+  perform drop_proxy(p_table_id);
+  return true;
+end $$;

@@ -1,0 +1,76 @@
+-- Only what we could have written is ever taken for an orphan.
+create or replace function metastore_private.is_sweepable(p_path text) returns boolean
+language sql immutable as $$
+  select p_path like '%.parquet' or p_path ~ '(^|/)metadata/[^/]+\.(avro|metadata\.json)$'
+$$;
+
+-- Compares a batch of a listing with the catalog, and queues up to p_limit of the files that nothing
+-- references. Returns how many. p_kind is 'orphan', 'leftover' for the directory of a dead intent, or
+-- 'dropped' for a table that is going. Only orphans get the fail-safe.
+create or replace function metastore_private.sweep_files(
+  p_job_id bigint, p_table_id bigint, p_kind text, p_paths text[], p_sizes bigint[], p_limit bigint
+) returns bigint
+language plpgsql set enable_seqscan = off as $$
+declare
+  v_kind text := replace(p_kind, 'dropped', 'orphan');
+  v_strays record;
+  v_trim metastore_private.trim;
+begin
+  select array_agg(path) filter (where is_ours) as paths, array_agg(size) filter (where is_ours) as sizes,
+    array_agg(path) filter (where not is_ours) as other_paths, array_agg(size) filter (where not is_ours) as other_sizes
+  into v_strays
+  from (
+    select f.path, f.size, p_kind = 'leftover' or is_sweepable(f.path) as is_ours
+    from unnest(p_paths, p_sizes) as f (path, size)
+    where not is_referenced(p_table_id, f.path)
+      and not exists (select from removal r where r.table_id = p_table_id and r.path = f.path and r.state not in ('held', 'purging'))
+      and (p_kind = 'leftover' or not exists (
+        select from write_intent i where i.table_id = p_table_id and i.directory = split_part(f.path, '/', 1) || '/'))
+  ) stray;
+  perform log_table_files(p_job_id, p_table_id, 'left', 'It is neither Parquet nor Iceberg metadata.', v_strays.other_paths, v_strays.other_sizes);
+  v_strays.paths := v_strays.paths[:least(p_limit, cardinality(p_paths))];
+  v_strays.sizes := v_strays.sizes[:least(p_limit, cardinality(p_paths))];
+
+  if is_dry_run(p_job_id) then
+    perform log_table_files(p_job_id, p_table_id,
+      case p_kind when 'orphan' then planned_outcome(p_table_id) else 'would delete' end, v_kind, v_strays.paths, v_strays.sizes);
+  elsif cardinality(v_strays.paths) > 0 then
+    if p_kind = 'orphan' then
+      v_trim := open_trim(p_job_id, p_table_id);
+    end if;
+    insert into removal (table_id, job_id, path, size_bytes, kind, state, held_key)
+    select p_table_id, p_job_id, f.path, f.size, v_kind, case when v_trim.is_held then 'leaving' else 'deleting' end,
+      v_trim.directory || t.path || f.path
+    from known_table t, unnest(v_strays.paths, v_strays.sizes) as f (path, size) where t.table_id = p_table_id;
+  end if;
+  return coalesce(cardinality(v_strays.paths), 0);
+end $$;
+
+-- The part of a table's directory that a location names, as a path below it.
+create or replace function metastore_private.location_in_table(p_table_id bigint, p_location text) returns text
+language plpgsql stable as $$
+declare
+  v_table_uri text := (select uri from known_table where table_id = p_table_id);
+  v_uri text := directory_uri(p_location);
+begin
+  -- We print URIs unescaped, so a percent sign in one of ours stands for itself.
+  if starts_with(p_location, v_table_uri) then
+    v_uri := directory_uri(regexp_replace(p_location, '^file://', ''));
+  end if;
+  if starts_with(v_uri, v_table_uri) is not true then
+    raise exception 'the location is outside the table' using errcode = '22023',
+      detail = format('%s is not inside %s.', v_uri, v_table_uri), hint = 'Name a directory of the table, or leave location out.';
+  end if;
+  return substr(v_uri, length(v_table_uri) + 1);
+end $$;
+
+-- For comparing with modification times. The infinities become times that no file has.
+create or replace function metastore_private.epoch_ms(p_time timestamptz) returns bigint
+language sql stable strict as $$
+  select ceil(greatest(-1e15, least(1e15, extract(epoch from p_time) * 1000)))::bigint
+$$;
+
+create or replace function metastore_private.retention_cutoff_ms(p_job_id bigint, p_table_id bigint) returns bigint
+language sql stable as $$
+  select metastore_private.epoch_ms(metastore_private.retention_cutoff(p_job_id, p_table_id))
+$$;

@@ -1,0 +1,44 @@
+create or replace function metastore_private.setting_of(p_name text, p_table_id bigint) returns text
+language sql stable as $$
+  select coalesce(
+    (select value from metastore_private.setting where name = p_name and table_id = p_table_id),
+    (select value from metastore_private.setting where name = p_name and table_id is null),
+    (select default_value from metastore_private.setting_definitions() where name = p_name))
+$$;
+
+-- Days of 24 hours, whatever the time zone.
+create or replace function metastore_private.days_setting(p_name text, p_table_id bigint) returns interval
+language sql stable as $$
+  select metastore_private.setting_of(p_name, p_table_id)::integer * interval '24 hours'
+$$;
+
+create or replace function metastore_private.known_setting(p_name text) returns text
+language plpgsql stable as $$
+declare
+  v_names text[] := array(select name from setting_definitions());
+begin
+  if lower(btrim(required('name', p_name))) <> all (v_names) then
+    raise exception 'unknown setting "%"', left(p_name, 80) using errcode = '42704',
+      detail = format('The view metastore.settings has no %L.', left(p_name, 80)),
+      hint = format('Did you mean "%s"?', nearest_word(p_name, v_names));
+  end if;
+  return lower(btrim(p_name));
+end $$;
+
+create or replace function metastore_private.checked_setting(p_name text, p_value text) returns text
+language plpgsql stable as $$
+declare
+  v_definition record;
+begin
+  select * into v_definition from setting_definitions() where name = p_name;
+  if v_definition.min_value is null then
+    return checked_boolean(p_name, required(p_name, p_value))::text;
+  end if;
+  return checked_integer(p_name, required(p_name, p_value), v_definition.min_value, v_definition.max_value)::text;
+end $$;
+
+-- NULL for the whole catalog.
+create or replace function metastore_private.settings_scope(p_table_name text) returns bigint
+language sql strict as $$
+  select coalesce(metastore_private.find_table(p_table_name), metastore_private.require_table(p_table_name))
+$$;

@@ -1,0 +1,82 @@
+import type { StoredFile } from '../storage/storage.js';
+import type { Attempt, JobResult } from './attempt.js';
+
+/** Only an `orphan` gets the fail-safe. */
+export type SweepKind = 'orphan' | 'leftover' | 'dropped';
+
+export interface ListedFile {
+  /** Below the table's directory. */
+  path: string;
+  sizeBytes: number;
+}
+
+/** Queues up to `limit` of these files that nothing references, and returns how many. */
+export function sweepFiles(
+  attempt: Attempt,
+  tableId: number,
+  kind: SweepKind,
+  files: ListedFile[],
+  limit?: number,
+): Promise<number> {
+  const [paths, sizes] = [files.map((file) => file.path), files.map((file) => file.sizeBytes)];
+  // A job that was told to stop still clears its own leftovers away.
+  return (kind === 'leftover' ? attempt.record : attempt.step).value(
+    'sweep_files',
+    tableId,
+    kind,
+    paths,
+    sizes,
+    limit,
+  );
+}
+
+export function liveStorageIds(attempt: Attempt): Promise<number[]> {
+  return attempt.step.values('live_storage_ids');
+}
+
+export function tablesWithLeftovers(attempt: Attempt): Promise<number[]> {
+  return attempt.step.values('tables_with_leftovers');
+}
+
+export function tablesToClean(attempt: Attempt): Promise<number[]> {
+  return attempt.step.values('tables_to_clean');
+}
+
+export function isRunning(attempt: Attempt, other: Pick<Attempt, 'jobId' | 'number'>): Promise<boolean> {
+  return attempt.read.value('attempt_is_running', other.jobId, other.number);
+}
+
+export function uploadIsDead(attempt: Attempt, storageId: number, key: string): Promise<boolean> {
+  return attempt.step.value('upload_is_dead', storageId, key);
+}
+
+export function tablesOnStorage(attempt: Attempt, storageId: number): Promise<number[]> {
+  return attempt.step.values('tables_on_storage', storageId);
+}
+
+/** Every data and delete file that the catalog lists for a table. */
+export async function* listedFiles(
+  attempt: Attempt,
+  tableId: number,
+): AsyncGenerator<(ListedFile & { crc32: number })[]> {
+  for (let afterPath = ''; ;) {
+    const files = await attempt.step.rows<ListedFile & { crc32: number }>(
+      'next_listed_files',
+      tableId,
+      afterPath,
+    );
+    const last = files.at(-1);
+    if (!last) return;
+    yield files;
+    afterPath = last.path;
+  }
+}
+
+export function logNewerFiles(attempt: Attempt, storageId: number, files: StoredFile[]): Promise<void> {
+  const [keys, sizes] = [files.map((file) => file.key), files.map((file) => file.sizeBytes)];
+  return attempt.step.value('log_newer_files', storageId, keys, sizes);
+}
+
+export function commitAdoption(attempt: Attempt, storageId: number, generation: number): Promise<JobResult> {
+  return attempt.step.value('commit_adoption', storageId, generation);
+}
