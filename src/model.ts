@@ -47,10 +47,42 @@ export interface DataFile extends LaidOutFile {
   sizeBytes: number;
   crc32: number;
   statistics: ColumnStatistics[];
+  partition?: Partition;
+  /** For a rewritten file. */
+  lineage?: LoadRows[];
 }
 
 export interface WriteOptions {
   compression?: string;
   compression_level?: number;
   row_group_size?: number;
+}
+
+/** A file's value of each partition column, as exact text. Empty in a table without partitions. */
+export type Partition = (string | null)[];
+
+/** How many rows of a file came from one load. */
+export interface LoadRows {
+  loadSnapshot: number;
+  recordCount: number;
+}
+
+/** A data file with all that decides which of its rows are live. */
+export interface ReadableFile extends LaidOutFile {
+  id: number;
+  /** Its unique last path segment. Position deletes are matched by this, since a file can move. */
+  fileName: string;
+  /** The load that brought all of its rows, or null if its layout has the lineage column. */
+  loadSnapshot: number | null;
+  expiredLoads: number[];
+  /** Local paths of the position-delete files that apply. Each may cover other data files too. */
+  deletePaths: string[];
+}
+
+/** A position-delete file in Iceberg's format. */
+export interface DeleteFile {
+  localPath: string;
+  recordCount: number;
+  sizeBytes: number;
+  crc32: number;
 }

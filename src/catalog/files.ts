@@ -1,0 +1,23 @@
+import type { Partition } from '../model.js';
+
+/** A data or delete file that the catalog lists. */
+export interface CatalogFile {
+  id: number;
+  /** Below the table's directory. */
+  path: string;
+  sizeBytes: number;
+  crc32: number;
+}
+
+/** A data file as one snapshot sees it. */
+export interface FileDescriptor extends CatalogFile {
+  layoutId: number;
+  recordCount: number;
+  /** What is left once expired loads and position deletes are taken out. */
+  liveRows: number;
+  partition: Partition;
+  /** The load that brought all of its rows, or null for a rewritten file, which has a lineage column. */
+  loadSnapshot: number | null;
+  expiredLoads: number[];
+  deletes: CatalogFile[];
+}
