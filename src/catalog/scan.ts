@@ -17,13 +17,25 @@ export interface ScanPlan {
   files: ScanFile[];
 }
 
+/** Which state of a table to read: at most one of these. With none, the current one. */
+export interface Moment {
+  snapshotId?: number | undefined;
+  /** A time, spelt as the bounds of an expiry are. */
+  at?: string | undefined;
+  tag?: string | undefined;
+}
+
 type TableEntry = Omit<ScanPlan, 'files'> & { layouts: Record<number, Layout> };
 type FileEntry = Omit<ScanFile, 'layout'> & { layoutId: number };
 
-/** What reading a table takes, now or at a snapshot, from one view of the catalog. */
-export async function planScan(db: Database, tableName: string, snapshotId?: number): Promise<ScanPlan> {
+/** What reading a table takes, now or in the past, from one view of the catalog. */
+export async function planScan(
+  db: Database,
+  tableName: string,
+  { snapshotId, at, tag }: Moment,
+): Promise<ScanPlan> {
   const { rows } = await sql<{ entry: unknown }>`
-    select entry from metastore_caller.plan_scan(${tableName}, ${snapshotId}) as entry`
+    select entry from metastore_caller.plan_scan(${tableName}, ${snapshotId}, ${at}, ${tag}) as entry`
     .execute(db)
     .catch((error: unknown) => {
       throw sqlStateOf(error) === undefined ? error : asMetastoreError(error);

@@ -10,13 +10,14 @@ import { addMigrate } from './commands/migrate.js';
 import { addQuery } from './commands/query.js';
 import { addSnapshots } from './commands/snapshots.js';
 import { addUndo } from './commands/undo.js';
+import { addVacuum } from './commands/vacuum.js';
 import { addWorker } from './commands/worker.js';
 
 // Every command's file loads at start-up, so each imports pg, DuckDB and the worker inside its action.
 const COMMAND_GROUPS = {
   'Try it:': [addDemo, addDev],
   'Run it:': [addMigrate, addWorker],
-  'Change tables:': [addLoad, addExpire, addUndo, addDeleteExpired],
+  'Change tables:': [addLoad, addExpire, addUndo, addDeleteExpired, addVacuum],
   'Look:': [addQuery, addSnapshots, addJobs],
 };
 

@@ -17,6 +17,11 @@ export function oneValue(text: string, previous: string | undefined): string {
   return text;
 }
 
+/** `wholeNumber`, for options that choose what to remove. */
+export function oneWholeNumber(min: number): (text: string, previous: number | undefined) => number {
+  return (text, previous) => wholeNumber(min)(oneValue(text, previous?.toString()));
+}
+
 export function examples(...commands: string[]): string {
   return ['', 'Examples:', ...commands.map((command) => `  pg-metastore ${command}`)].join('\n');
 }

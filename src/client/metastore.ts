@@ -1,16 +1,16 @@
 import { MetastoreError, SqlState } from '../errors.js';
+import { refuseUnknownKeys, timeText } from './arguments.js';
 import { Connection } from './connection.js';
 import { Job } from './job.js';
 import type * as Options from './options.js';
+import { ReclaimingClient } from './reclaiming-client.js';
 import type * as Results from './results.js';
 
 /**
  * The `metastore.*` SQL functions, on one PostgreSQL connection.
  * A method that returns a `Job` resolves once the job is submitted; `wait()` gives its outcome.
  */
-export class Metastore {
-  private constructor(private readonly connection: Connection) {}
-
+export class Metastore extends ReclaimingClient {
   /** Connects to a URL or, without one, through the `PG*` environment variables. */
   static async connect(options: string | Options.ConnectOptions = {}): Promise<Metastore> {
     const connection = await Connection.open(
@@ -83,8 +83,8 @@ export class Metastore {
     return this.submit('delete_expired_files($1, $2)', [options.table, options.dryRun ?? false]);
   }
 
-  /** Reverses an expiry, until the deletion of its files begins. */
-  undo(jobId: number): Promise<Job> {
+  /** Reverses an expiry until the deletion of its files begins, and a trim or a sweep while the fail-safe holds them. */
+  undo(jobId: number): Promise<Job<Results.UndoResult>> {
     return this.submit('undo($1)', [jobId]);
   }
 
@@ -109,45 +109,6 @@ export class Metastore {
       [state, limit],
     );
   }
-
-  /** Streams snapshots, newest first. */
-  async *snapshots({ table, limit }: Options.ListSnapshotsOptions = {}): AsyncIterable<Results.Snapshot> {
-    const snapshots = this.connection.stream<Results.Snapshot>(
-      `select * from metastore.snapshots
-       where $1::text is null or lower($1) in (lower(table_name), 'main.' || lower(table_name))
-       order by snapshot_id desc, table_name limit $2`,
-      [table, limit],
-    );
-    let isEmpty = true;
-    for await (const snapshot of snapshots) {
-      isEmpty = false;
-      yield snapshot;
-    }
-    // A misspelt name must not pass for a table without history; files() raises the error for it.
-    if (isEmpty && table !== undefined) await this.sql('select from metastore.files($1) limit 1', [table]);
-  }
-
-  /** Streams the data files of a table. */
-  files(table: string, { snapshotId }: Options.ListFilesOptions = {}): AsyncIterable<Results.DataFile> {
-    return this.connection.stream('select * from metastore.files($1, $2)', [table, snapshotId]);
-  }
-
-  /** Runs PostgreSQL SQL on this connection: `begin`, a temporary table for `copyTable`, a catalog query. */
-  sql<Row = Record<string, unknown>>(text: string, parameters: readonly unknown[] = []): Promise<Row[]> {
-    return this.connection.rows(text, parameters);
-  }
-
-  /** Closes the connection. Submitted jobs go on. */
-  close(): Promise<void> {
-    return this.connection.close();
-  }
-
-  private async submit<Result extends Results.JobResult>(
-    call: string,
-    parameters: unknown[],
-  ): Promise<Job<Result>> {
-    return new Job(this.connection, await this.connection.call<number>(call, parameters));
-  }
 }
 
 async function requireCatalog(connection: Connection): Promise<void> {
@@ -159,22 +120,4 @@ async function requireCatalog(connection: Connection): Promise<void> {
     detail: `Database "${missing.database}" has no schema "metastore".`,
     hint: 'Run "pg-metastore migrate", or connect to the database that holds the catalog.',
   });
-}
-
-/** Ignoring `dry_run` or `tableName` would remove rows that the caller meant to keep. */
-function refuseUnknownKeys(options: unknown, known: string[]): void {
-  const isObject = typeof options === 'object' && options !== null;
-  const unknown = isObject
-    ? Object.keys(options).find((key) => !known.includes(key))
-    : JSON.stringify(options);
-  if (unknown === undefined) return;
-  throw new MetastoreError(SqlState.badArgument, 'unknown option', {
-    detail: `Got "${unknown}".`,
-    hint: `Pass an object with any of: ${known.join(', ')}.`,
-  });
-}
-
-/** An invalid `Date` becomes NULL, which SQL refuses. */
-function timeText(time: string | Date | null): string | null {
-  return typeof time === 'string' ? time : (time?.toJSON() ?? null);
 }

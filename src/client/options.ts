@@ -44,6 +44,47 @@ export interface DeleteExpiredFilesOptions extends DryRunOptions {
   table?: string | undefined;
 }
 
+export interface TableOptions {
+  /** Without it, the whole catalog. */
+  table?: string | undefined;
+}
+
+export interface RemoveTableOptions {
+  /** Drop the table's view. True by default. */
+  force?: boolean | undefined;
+  /** Also drop what depends on that view. */
+  cascade?: boolean | undefined;
+}
+
+export interface VacuumOptions extends DryRunOptions {
+  /** Keep what is younger than this. The retention setting by default. */
+  retainHours?: number | undefined;
+}
+
+export interface LimitedVacuumOptions extends VacuumOptions {
+  /** Stop after this many files. The next call goes on from there. */
+  fileLimit?: number | undefined;
+}
+
+export interface VacuumDropTableOptions extends LimitedVacuumOptions {
+  /** Without it, every schema. */
+  schema?: string | undefined;
+}
+
+export interface ExpireSnapshotsOptions extends DryRunOptions {
+  /** By default 5 days ago, or the table's retention if that is longer. */
+  olderThan?: string | Date | undefined;
+  retainLast?: number | undefined;
+  snapshotIds?: readonly number[] | undefined;
+}
+
+export interface RemoveOrphanFilesOptions extends DryRunOptions {
+  /** By default 3 days ago. */
+  olderThan?: string | Date | undefined;
+  /** The table's directory, or one inside it. */
+  location?: string | undefined;
+}
+
 export interface WaitOptions {
   /** Called at once, and again whenever the job's state or file counts change. */
   onProgress?: ((job: JobInfo) => void) | undefined;
@@ -61,7 +102,7 @@ export interface ListSnapshotsOptions {
   limit?: number | undefined;
 }
 
-export interface ListFilesOptions {
+export interface SnapshotOptions {
   /** The current snapshot by default. */
   snapshotId?: number | undefined;
 }

@@ -37,6 +37,30 @@ export interface DeleteExpiredFilesResult extends JobResult {
   note?: string;
 }
 
+/** The result of the vacuums, trims, orphan sweeps and clean-ups. */
+export interface ReclaimResult extends DeleteExpiredFilesResult {
+  /** Moved to the fail-safe, where they still take space. */
+  bytes_held: number;
+  held_until: string | null;
+  /** Files that are not the catalog's to remove. */
+  left_files: number;
+}
+
+export interface TrimResult extends ReclaimResult {
+  snapshots: number;
+}
+
+export interface VacuumDropTableResult extends ReclaimResult {
+  tables: { table_name: string; outcome: string }[];
+}
+
+export interface UndoResult extends JobResult {
+  /** The live rows that came back, for an expiry. */
+  rows?: number;
+  /** The snapshots that are readable again. */
+  snapshots?: number;
+}
+
 export type JobState = 'queued' | 'running' | 'done' | 'failed' | 'cancelled';
 
 /** A row of the view `metastore.jobs`. */
@@ -85,4 +109,28 @@ export interface DataFile {
   file_size_bytes: number;
   /** True where reading the file plainly would return removed rows. */
   needs_filter: boolean;
+}
+
+/** A row of the view `metastore.tags`. */
+export interface Tag {
+  table_name: string;
+  tag: string;
+  snapshot_id: number;
+}
+
+/** A row of the view `metastore.settings`. */
+export interface Setting {
+  name: string;
+  value: string;
+  /** Null for the catalog's value. */
+  table_name: string | null;
+}
+
+/** A row of the view `metastore.fail_safe`: what one job holds of one table. */
+export interface Hold {
+  job_id: number;
+  table_name: string;
+  files: number;
+  bytes: number;
+  held_until: string;
 }

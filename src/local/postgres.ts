@@ -1,6 +1,7 @@
-import { open } from 'node:fs/promises';
+import { open, readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import pg from 'pg';
+import { errorField, MetastoreError, SqlState } from '../errors.js';
 import { SUPERUSER, prepareCluster, serverEnvironment } from './postgres-cluster.js';
 import { LOOPBACK, freePort, startServerProcess, type ServerProcess } from './server-process.js';
 
@@ -24,9 +25,9 @@ export interface PrivatePostgres {
 export async function startPostgres(options: PostgresOptions): Promise<PrivatePostgres> {
   const dataDir = resolve(options.dataDir);
   const { binDir, password, user, serverPath } = prepareCluster(dataDir);
+  await refuseIfRunning(dataDir, password);
   const port = await freePort(options.port);
-  const url = (database = 'postgres'): string =>
-    `postgres://${SUPERUSER}:${password}@${LOOPBACK}:${port}/${encodeURIComponent(database)}`;
+  const url = (database?: string): string => superuserUrl(password, port, database);
   const settings = { ...options.settings, port, listen_addresses: LOOPBACK, unix_socket_directories: '' };
   const flags = Object.entries(settings).map(([name, value]) => `--${name}=${value}`);
 
@@ -54,6 +55,30 @@ export async function startPostgres(options: PostgresOptions): Promise<PrivatePo
       server = await launch();
     },
   };
+}
+
+function superuserUrl(password: string, port: number, database = 'postgres'): string {
+  return `postgres://${SUPERUSER}:${password}@${LOOPBACK}:${port}/${encodeURIComponent(database)}`;
+}
+
+/** The lock file outlives a crash and its process id gets reused, so only a login proves that it is live. */
+async function refuseIfRunning(dataDir: string, password: string): Promise<void> {
+  const lock = await readFile(join(dataDir, 'cluster', 'postmaster.pid'), 'utf8').catch(() => '');
+  const [pid, , , port] = lock.split('\n').map(Number);
+  if (!pid || !port || !processExists(pid) || !(await acceptsConnections(superuserUrl(password, port))))
+    return;
+  throw new MetastoreError(SqlState.wrongState, 'an instance is already running in this directory', {
+    detail: `Its PostgreSQL is process ${pid}, on port ${port}, with its data in ${dataDir}.`,
+    hint: 'Use the connection that it printed, stop it with Ctrl-C in its terminal, or choose another --dir.',
+  });
+}
+
+function processExists(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return errorField(error, 'code') === 'EPERM';
+  }
 }
 
 async function acceptsConnections(connectionString: string): Promise<boolean> {

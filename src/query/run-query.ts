@@ -2,7 +2,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pMap from 'p-map';
-import { planScan, type ScanPlan } from '../catalog/scan.js';
+import { type Moment, planScan, type ScanPlan } from '../catalog/scan.js';
 import type { Database } from '../db/database.js';
 import { Engine } from '../parquet/engine.js';
 import type { LaidOutFile } from '../model.js';
@@ -18,11 +18,7 @@ export interface QueryResult extends Selection {
 }
 
 /** Runs one read-only SELECT in DuckDB over the catalog tables that it names. */
-export async function runQuery(
-  db: Database,
-  sql: string,
-  options: { snapshotId?: number | undefined } = {},
-): Promise<QueryResult> {
+export async function runQuery(db: Database, sql: string, wanted: Moment = {}): Promise<QueryResult> {
   const scratchDir = await mkdtemp(join(tmpdir(), 'pg-metastore-query-'));
   let engine: Engine | undefined;
   const close = async (): Promise<void> => {
@@ -33,11 +29,11 @@ export async function runQuery(
   try {
     engine = await Engine.open({ scratchDir });
     const tables: LocalTable[] = [];
-    let { snapshotId } = options;
+    let moment = wanted;
     for (const reference of await parseQuery(engine, sql)) {
-      const plan = await planScan(db, qualifiedName(reference), snapshotId);
-      // A join must see all of its tables at one moment.
-      snapshotId = plan.snapshotId;
+      const plan = await planScan(db, qualifiedName(reference), moment);
+      // A join must see all of its tables at one moment. A tag, though, is each table's own.
+      if (moment.tag === undefined) moment = { snapshotId: plan.snapshotId };
       tables.push({ ...reference, columns: plan.columns, files: await fetchFiles(engine, plan) });
     }
     return { ...(await select(engine, sql, tables)), close };

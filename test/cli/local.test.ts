@@ -78,3 +78,13 @@ test('the statements that dev prints work, and their data outlives a restart', a
     expect(await cliFor(url).json('query', 'select count(*) n from numbers')).toEqual([{ n: 1000 }]);
   });
 });
+
+test('a second dev on the same directory says so, and leaves the first alone', async () => {
+  await withDev(async (url) => {
+    const { status, stderr } = await runCli(['dev'], options);
+    expect(status).toBe(1);
+    expect(stderr).toContain('an instance is already running in this directory');
+    expect(stderr).toContain(`on port ${new URL(url).port}`);
+    expect(await cliFor(url).json('jobs')).toEqual([]);
+  });
+});

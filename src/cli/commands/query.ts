@@ -1,14 +1,18 @@
 import { type Command, Option } from 'commander';
 import { checkCatalog, connectionString } from '../connect.js';
 import { FORMATS, printRows } from '../listing.js';
-import { examples, wholeNumber } from '../usage.js';
+import { examples, oneValue, wholeNumber } from '../usage.js';
 
 interface Options {
   snapshot?: number;
+  at?: string;
+  tag?: string;
   format: keyof typeof FORMATS;
 }
 
 export function addQuery(program: Command): void {
+  const at = new Option('--at <time>', 'read them as they were at this time');
+  const tag = new Option('--tag <name>', 'read each of them at its tag of this name');
   program
     .command('query')
     .summary('read tables with SQL')
@@ -18,6 +22,8 @@ export function addQuery(program: Command): void {
     )
     .argument('<sql>', 'a SELECT statement')
     .option('--snapshot <id>', 'read the tables as they were at this snapshot', wholeNumber(0))
+    .addOption(at.argParser(oneValue).conflicts('snapshot'))
+    .addOption(tag.argParser(oneValue).conflicts(['snapshot', 'at']))
     .addOption(new Option('--format <format>', 'how to print').choices(Object.keys(FORMATS)).default('table'))
     .addOption(new Option('--json', 'the same as --format json').implies({ format: 'json' }))
     .addHelpText(
@@ -25,18 +31,20 @@ export function addQuery(program: Command): void {
       examples(
         "query 'SELECT region, sum(amount) FROM sales GROUP BY region'",
         "query 'SELECT * FROM sales' --snapshot 4 --format csv > sales.csv",
+        "query 'SELECT count(*) FROM sales' --at '2025-11-13 12:00:00+03'",
+        "query 'SELECT count(*) FROM sales' --tag year_end",
       ),
     )
     .action(run);
 }
 
-async function run(sql: string, { snapshot, format }: Options): Promise<void> {
+async function run(sql: string, { snapshot, at, tag, format }: Options): Promise<void> {
   await checkCatalog();
   const { openDatabase } = await import('../../db/database.js');
   const { runQuery } = await import('../../query/run-query.js');
   const db = openDatabase({ connectionString: connectionString(), applicationName: 'pg-metastore query' });
   try {
-    const result = await runQuery(db, sql, { snapshotId: snapshot });
+    const result = await runQuery(db, sql, { snapshotId: snapshot, at, tag });
     try {
       await printRows(result, FORMATS[format]);
     } finally {
