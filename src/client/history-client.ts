@@ -29,7 +29,7 @@ export abstract class HistoryClient extends BaseClient {
   }
 
   /** Removes all rows, and keeps the history. */
-  truncateTable(table: string): Promise<Job> {
+  truncateTable(table: string): Promise<Job<Results.TruncateResult>> {
     return this.submit('truncate_table($1)', [table]);
   }
 

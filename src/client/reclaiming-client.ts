@@ -90,7 +90,11 @@ export abstract class ReclaimingClient extends HistoryClient {
   }
 
   /** Lets work on a storage go on after the catalog was restored. Its files list what is missing or newer. */
-  adoptStorage(storage: string): Promise<Job> {
-    return this.submit('adopt_storage($1)', [storage]);
+  async adoptStorage(
+    storage: string,
+    options: Options.DryRunOptions = {},
+  ): Promise<Job<Results.AdoptionResult>> {
+    refuseUnknownKeys(options, ['dryRun']);
+    return this.submitNamed('adopt_storage', { storage_name: storage, dry_run: options.dryRun });
   }
 }

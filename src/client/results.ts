@@ -19,6 +19,11 @@ export interface LoadResult extends JobResult {
   snapshot_id: number | null;
 }
 
+export interface TruncateResult extends JobResult {
+  rows: number;
+  snapshot_id: number;
+}
+
 export interface ExpireResult extends JobResult {
   /** The live rows that the tables lose. */
   rows: number;
@@ -48,10 +53,20 @@ export interface ReclaimResult extends DeleteExpiredFilesResult {
 
 export interface TrimResult extends ReclaimResult {
   snapshots: number;
+  deleted_data_files_count: number;
+  deleted_position_delete_files_count: number;
+  deleted_manifest_files_count: number;
+  deleted_manifest_lists_count: number;
 }
 
 export interface VacuumDropTableResult extends ReclaimResult {
   tables: { table_name: string; outcome: string }[];
+}
+
+export interface AdoptionResult extends JobResult {
+  missing_files: number;
+  newer_files: number;
+  dry_run: boolean;
 }
 
 export interface UndoResult extends JobResult {
@@ -116,6 +131,7 @@ export interface Tag {
   table_name: string;
   tag: string;
   snapshot_id: number;
+  snapshot_time: string;
 }
 
 /** A row of the view `metastore.settings`. */
@@ -124,6 +140,8 @@ export interface Setting {
   value: string;
   /** Null for the catalog's value. */
   table_name: string | null;
+  default_value: string;
+  description: string;
 }
 
 /** A row of the view `metastore.fail_safe`: what one job holds of one table. */

@@ -30,7 +30,7 @@ export function addVacuum(program: Command): void {
     .option('--temporary', 'delete the scratch files of dead jobs')
     .option(
       '--retain-hours <hours>',
-      'keep what is younger than this (default: the retention setting)',
+      'keep what is younger than this (default: the retention setting; 0 for --temporary)',
       oneWholeNumber(0),
     )
     .option('--limit <files>', 'stop --dropped or --temporary after this many files', oneWholeNumber(1))
