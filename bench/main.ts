@@ -3,10 +3,12 @@ import { availableParallelism } from 'node:os';
 import { deleteLocal } from './delete-local.js';
 import { largeExpiry } from './large-expiry.js';
 import { formatFigure, ROUNDS, type Benchmark } from './support/measure.js';
+import { sweepMemory } from './sweep-memory.js';
 
 const BENCHMARKS: Record<string, Benchmark> = {
   'delete-local': deleteLocal,
   'large-expiry': largeExpiry,
+  'sweep-memory': sweepMemory,
 };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);

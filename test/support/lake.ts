@@ -100,6 +100,28 @@ export async function createLake({ on = 'disk', versioned = false, options = und
         [table],
       ),
     storedKeys: async (table) => root.keys(await lake.directoryOf(table)),
+    heldKeys: () => root.keys('.failsafe/'),
+    /** A table whose first load, of ids 1 and 2, is only in its history; its current rows are id 3. */
+    async tableWithHistory() {
+      const table = await lake.table();
+      const old = await lake.load(table, 1, 2);
+      const oldKeys = await lake.snapshotKeys(table);
+      await catalog.run('truncate_table($1)', [table]);
+      await lake.load(table, 3);
+      return { table, old, oldKeys };
+    },
+    /** Runs a job to its end, and returns its id. */
+    async finish(call, params?) {
+      const jobId = await catalog.call(call, params);
+      await catalog.call('wait($1)', [jobId]);
+      return jobId;
+    },
+    /** The keys of a job's files with this outcome. */
+    keysWith: async (outcome, jobId = null) =>
+      (await lake.jobFiles(jobId))
+        .filter((file) => file.outcome === outcome)
+        .map((file) => lake.keyOf(file.uri))
+        .sort(),
     keyOf: (uri) => uri.slice(root.uri.length),
     snapshotKeys: async (table, snapshotId = null) =>
       (await catalog.column('select uri from metastore.files($1, $2)', [table, snapshotId]))

@@ -1,0 +1,49 @@
+import { readdir, writeFile } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { afterEach, expect, test } from '@jest/globals';
+import { createLake, describeOnBothStorages } from '../support/lake.js';
+
+describeOnBothStorages('what killed jobs leave', (on) => {
+  let lake;
+  afterEach(() => lake.close());
+
+  /** Holds a load that has written its file, with a spill file in its scratch directory. */
+  async function heldLoad(worker) {
+    const [table, loader] = [await lake.table(), await lake.connect()];
+    const hold = await worker.holdAt('written');
+    const jobId = await loader.call(`copy_table($1, 'select 1 as id')`, [table]);
+    await hold.reached;
+    const paths = await readdir(lake.dir, { recursive: true });
+    const scratch = join(
+      lake.dir,
+      paths.find((path) => basename(path).startsWith(`job-${jobId}-`)),
+    );
+    await writeFile(join(scratch, 'spill.tmp'), 'spill');
+    return { table, loader, hold, jobId, scratch, spill: join(scratch, 'spill.tmp') };
+  }
+
+  test('goes, and nothing of a running job does', async () => {
+    lake = await createLake({ on });
+    const killed = await heldLoad(lake.worker);
+    await lake.call('cancel_job($1)', [killed.jobId]);
+    await lake.worker.kill();
+    await lake.declareWorkersDead();
+    const running = await heldLoad(await lake.startWorker());
+    await lake.root.put('tmp/notes.txt', 'x');
+
+    await lake.run('vacuum_temporary_files(0, dry_run => true)');
+    const listed = await lake.keysWith('would delete');
+    expect(existsSync(killed.spill)).toBe(true);
+    expect((await lake.run('vacuum_temporary_files(0)')).files).toBeGreaterThan(0);
+    expect(await lake.keysWith('deleted')).toEqual(listed);
+    expect([existsSync(killed.scratch), existsSync(running.spill)]).toEqual([false, true]);
+    expect(await lake.root.keys()).toContain('tmp/notes.txt');
+
+    await lake.run('cleanup()');
+    expect(await lake.storedKeys(killed.table)).toEqual([]);
+    await running.hold.release();
+    await running.loader.call('wait()');
+    expect(await lake.ids(running.table)).toEqual([1]);
+  });
+});

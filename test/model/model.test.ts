@@ -1,0 +1,68 @@
+import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import fc from 'fast-check';
+import { createLake } from '../support/lake.js';
+import { TableModel } from './model.js';
+import { OPERATIONS } from './operations.js';
+
+const SEED = Number(process.env.MODEL_SEED ?? 1);
+const RUNS = Number(process.env.MODEL_RUNS ?? 5);
+
+const step = fc.record({
+  name: fc.constantFrom(
+    ...Object.entries(OPERATIONS).flatMap(([name, { weight }]) => Array(weight).fill(name)),
+  ),
+  pick: fc.nat(59),
+});
+
+let lake;
+beforeAll(async () => {
+  lake = await createLake();
+});
+afterAll(() => lake.close());
+
+/** Opens every file of the snapshot, with the independent reader where that gives the answer. */
+async function readIds(table, snapshotId) {
+  const files = await lake.rows('select * from metastore.files($1, $2)', [table, snapshotId]);
+  if (files.some((file) => file.needs_filter)) return lake.ids(table, snapshotId);
+  const rows = await lake.rowsOf(files.map((file) => lake.keyOf(file.uri)));
+  return rows.map((row) => Number(row.id)).sort((a, b) => a - b);
+}
+
+async function compare(model) {
+  const history = 'select snapshot_id from metastore.snapshots where table_name = $1 order by 1';
+  for (const snapshotId of await lake.column(history, [model.name])) model.record(snapshotId);
+  const [actual, expected] = [{ now: await readIds(model.name, null) }, { now: model.idsAt() }];
+  for (const snapshot of model.snapshots) {
+    actual[snapshot.id] = await readIds(model.name, snapshot.id).catch((error) => error.code);
+    expected[snapshot.id] = model.isReadable(snapshot) ? model.idsAt(snapshot) : '55000';
+  }
+  expect(actual).toEqual(expected);
+}
+
+async function dropForGood(model) {
+  const directory = await lake.directoryOf(model.name);
+  await lake.call('remove_table($1)', [model.name]);
+  for (const tag of model.tags.keys()) await lake.call('remove_tag($1, $2)', [model.name, tag]);
+  await lake.run('vacuum_drop_table(retain_hours => 0)');
+  expect([...(await lake.root.keys(directory)), ...(await lake.heldKeys())]).toEqual([]);
+}
+
+test('every snapshot has the model’s rows after every step', async () => {
+  const applied = new Set();
+  const bystander = await lake.tableWithHistory();
+  const property = fc.asyncProperty(fc.array(step, { minLength: 30, maxLength: 30 }), async (steps) => {
+    const model = new TableModel(await lake.table());
+    await compare(model);
+    for (const { name, pick } of steps) {
+      if ((await OPERATIONS[name].run(lake, model, pick)) === false) continue;
+      applied.add(name);
+      await compare(model);
+    }
+    expect(await lake.ids(model.name)).toEqual(model.idsAt());
+    await dropForGood(model);
+  });
+  await fc.assert(property, { seed: SEED, numRuns: RUNS, unbiased: true, endOnFailure: true });
+
+  expect([...applied].sort()).toEqual(Object.keys(OPERATIONS).sort());
+  expect(await lake.ids(bystander.table, bystander.old)).toEqual([1, 2]);
+});

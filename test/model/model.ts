@@ -1,0 +1,53 @@
+/** What one table should hold. It knows rows and snapshots, and nothing of files. */
+export class TableModel {
+  /** Each row is `{ id, load }`. Rows of expired loads stay here, since an expiry can be undone. */
+  rows = [];
+  /** Each is `{ id, rows, trim }`, oldest first. */
+  snapshots = [];
+  /** Each is `{ snapshotId, expiry }`. */
+  loads = [];
+  /** Each is `{ jobId, load, canUndo }`. */
+  expiries = [];
+  /** Each is `{ jobId, canUndo }`. */
+  trims = [];
+  /** The snapshot of each tag, by name. */
+  tags = new Map();
+  nextId = 1;
+
+  constructor(readonly name) {}
+
+  /** Notes the present rows as this snapshot's, if it is new. */
+  record(snapshotId) {
+    if (snapshotId <= this.snapshots.at(-1)?.id) return;
+    this.snapshots.push({ id: snapshotId, rows: [...this.rows], trim: undefined });
+  }
+
+  idsAt(snapshot = this) {
+    return snapshot.rows
+      .filter((row) => !row.load.expiry)
+      .map((row) => row.id)
+      .sort((a, b) => a - b);
+  }
+
+  isReadable(snapshot) {
+    return !snapshot.trim && !this.loads.some((load) => load.snapshotId === snapshot.id && load.expiry);
+  }
+
+  isTagged(load) {
+    return [...this.tags.values()].some((snapshot) => snapshot.rows.some((row) => row.load === load));
+  }
+
+  /** Trims all but the last `retainLast` snapshots and the tagged ones. */
+  trim(jobId, retainLast) {
+    const trim = { jobId, canUndo: true };
+    const tagged = [...this.tags.values()];
+    const kept = this.snapshots.filter((snapshot) => !snapshot.trim);
+    const trimmed = kept.slice(0, -retainLast).filter((snapshot) => !tagged.includes(snapshot));
+    for (const snapshot of trimmed) snapshot.trim = trim;
+    if (trimmed.length > 0) this.trims.push(trim);
+  }
+
+  blockExpiryUndo() {
+    for (const expiry of this.expiries) expiry.canUndo = false;
+  }
+}

@@ -1,0 +1,122 @@
+import { expect } from '@jest/globals';
+
+const choose = (items, pick) => items[pick % items.length];
+const refused = (promise) => expect(promise).rejects.toMatchObject({ code: '55000' });
+
+/**
+ * Each operation acts on the lake and on the model, and `pick` makes its choices.
+ * It returns false where it has nothing to act on. `weight` is how often it is drawn.
+ */
+export const OPERATIONS = {
+  load: {
+    weight: 5,
+    async run(lake, model, pick) {
+      const ids = Array.from({ length: 1 + (pick % 3) }, () => model.nextId++);
+      const load = { snapshotId: await lake.load(model.name, ...ids), expiry: undefined };
+      model.loads.push(load);
+      model.rows.push(...ids.map((id) => ({ id, load })));
+    },
+  },
+  truncate: {
+    weight: 2,
+    async run(lake, model) {
+      await lake.run('truncate_table($1)', [model.name]);
+      model.rows = [];
+      model.blockExpiryUndo();
+    },
+  },
+  dropAndUndrop: {
+    weight: 1,
+    async run(lake, model) {
+      await lake.call('remove_table($1)', [model.name]);
+      // Only a tag or the retention keeps a removed table.
+      await lake.run('vacuum_drop_table(retain_hours => $1)', [model.tags.size > 0 ? 0 : 1]);
+      await lake.call('undrop_table($1)', [model.name]);
+    },
+  },
+  tag: {
+    weight: 2,
+    async run(lake, model, pick) {
+      const snapshot = choose(
+        model.snapshots.filter((each) => model.isReadable(each)),
+        pick,
+      );
+      if (!snapshot || model.tags.has(`tag${snapshot.id}`)) return false;
+      await lake.call('tag_snapshot($1, $2, $3)', [model.name, `tag${snapshot.id}`, snapshot.id]);
+      model.tags.set(`tag${snapshot.id}`, snapshot);
+    },
+  },
+  untag: {
+    weight: 2,
+    async run(lake, model, pick) {
+      const tag = choose([...model.tags.keys()], pick);
+      if (!tag) return false;
+      await lake.call('remove_tag($1, $2)', [model.name, tag]);
+      model.tags.delete(tag);
+    },
+  },
+  expire: {
+    weight: 2,
+    async run(lake, model, pick) {
+      const load = choose(
+        model.loads.filter((each) => !each.expiry),
+        pick,
+      );
+      if (!load) return false;
+      if (model.isTagged(load)) return refused(lake.expire(load.snapshotId));
+      load.expiry = { jobId: await lake.expire(load.snapshotId), load, canUndo: true };
+      model.expiries.push(load.expiry);
+    },
+  },
+  undoExpiry: {
+    weight: 2,
+    async run(lake, model, pick) {
+      const expiry = choose(model.expiries, pick);
+      if (!expiry) return false;
+      const undoing = lake.run('undo($1)', [expiry.jobId]);
+      if (!expiry.canUndo) return refused(undoing);
+      await undoing;
+      expiry.load.expiry = undefined;
+      model.expiries = model.expiries.filter((each) => each !== expiry);
+    },
+  },
+  deleteExpired: {
+    weight: 1,
+    async run(lake, model) {
+      await lake.run('delete_expired_files($1)', [model.name]);
+      model.blockExpiryUndo();
+    },
+  },
+  vacuum: {
+    weight: 2,
+    async run(lake, model) {
+      model.trim(await lake.finish('vacuum_table($1, 0)', [model.name]), 1);
+    },
+  },
+  expireSnapshots: {
+    weight: 1,
+    async run(lake, model, pick) {
+      const retainLast = 1 + (pick % 3);
+      model.trim(await lake.finish('expire_snapshots($1, now(), $2)', [model.name, retainLast]), retainLast);
+    },
+  },
+  undoTrim: {
+    weight: 3,
+    async run(lake, model, pick) {
+      const trim = choose(model.trims, pick);
+      if (!trim) return false;
+      const undoing = lake.run('undo($1)', [trim.jobId]);
+      if (!trim.canUndo) return refused(undoing);
+      await undoing;
+      for (const snapshot of model.snapshots) if (snapshot.trim === trim) snapshot.trim = undefined;
+      model.trims = model.trims.filter((each) => each !== trim);
+    },
+  },
+  emptyFailSafe: {
+    weight: 1,
+    async run(lake, model) {
+      await lake.run('empty_fail_safe($1)', [model.name]);
+      for (const trim of model.trims) trim.canUndo = false;
+    },
+  },
+};
