@@ -44,8 +44,16 @@ export async function removeEmptyScratch(
   root: string,
   isDead: (owner: ScratchOwner) => Promise<boolean>,
 ): Promise<void> {
-  for (const name of await readdir(root)) {
-    const owner = scratchOwner(`${name}/`);
-    if (owner && (await isDead(owner))) await rmdir(join(root, name)).catch(() => undefined);
+  for (const entry of await readdir(root, { withFileTypes: true })) {
+    const owner = entry.isDirectory() && scratchOwner(`${entry.name}/`);
+    if (owner && (await isDead(owner))) await removeEmptyTree(join(root, entry.name));
   }
+}
+
+/** `rmdir` refuses a directory that holds a file, so no file can go here. */
+async function removeEmptyTree(path: string): Promise<void> {
+  for (const entry of await readdir(path, { withFileTypes: true }).catch(() => [])) {
+    if (entry.isDirectory()) await removeEmptyTree(join(path, entry.name));
+  }
+  await rmdir(path).catch(() => undefined);
 }
