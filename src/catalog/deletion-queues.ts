@@ -1,3 +1,4 @@
+import { MOVE_SOURCE_MISSING, MOVE_TARGET_TAKEN } from '../storage/bulk.js';
 import type { Attempt } from './attempt.js';
 import type { Outcome } from './jobs.js';
 
@@ -17,8 +18,8 @@ export interface DeletionQueue<File extends QueuedFile = QueuedFile> {
   settle(files: File[]): Promise<void>;
   /** Lists files in the job's record, and leaves them queued. */
   log(files: File[], outcome: Outcome, detail: string | null): Promise<void>;
-  /** For files that were to be moved and are in neither place. Without it, they fail. */
-  lose?(files: File[]): Promise<void>;
+  /** What to do instead of failing, by the reason that storage gave. */
+  remedies?: Map<string, (files: File[]) => Promise<void>>;
 }
 
 /** One S3 request. */
@@ -59,13 +60,21 @@ export function removals(
 ): DeletionQueue {
   // A job that was told to stop still clears its own leftovers away.
   const reader = scope === 'leftovers' ? attempt.record : attempt.step;
+  const settle = (files: QueuedFile[]): Promise<void> =>
+    attempt.record.value('settle_removals', tableId, idsOf(files));
+  const lose = (files: QueuedFile[]): Promise<void> =>
+    attempt.record.value('lose_removals', tableId, idsOf(files));
   return {
     batches: pagesOf((afterId, size) => reader.rows('next_removals', tableId, scope, afterId, size), limit),
-    settle: (files) => attempt.record.value('settle_removals', tableId, idsOf(files)),
+    settle,
     log: (files, outcome, detail) =>
       attempt.record.value('log_removals', tableId, idsOf(files), outcome, detail),
     ...(scope === 'outgoing' && {
-      lose: (files) => attempt.record.value('lose_removals', tableId, idsOf(files)),
+      remedies: new Map([
+        [MOVE_SOURCE_MISSING, lose],
+        // A place in the fail-safe belongs to one file, so that one is held and the source is a newer namesake.
+        [MOVE_TARGET_TAKEN, settle],
+      ]),
     }),
   };
 }

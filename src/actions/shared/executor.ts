@@ -1,7 +1,6 @@
 import { removals, type DeletionQueue, type QueuedFile } from '../../catalog/deletion-queues.js';
 import { giveUpRestore } from '../../catalog/history.js';
 import { forEachConcurrently } from '../../concurrency.js';
-import { MOVE_SOURCE_MISSING } from '../../storage/bulk.js';
 import { isCanonicalKey } from '../../storage/keys.js';
 import type { Storage } from '../../storage/storage.js';
 import type { Job } from '../action.js';
@@ -57,9 +56,8 @@ export async function execute<File extends QueuedFile>(
     }
     for (const reason of new Set(reasons.values())) {
       const files = batch.filter((file) => reasons.get(file.key) === reason);
-      await (reason === MOVE_SOURCE_MISSING && queue.lose
-        ? queue.lose(files)
-        : queue.log(files, 'failed', reason));
+      const remedy = queue.remedies?.get(reason);
+      await (remedy ? remedy(files) : queue.log(files, 'failed', reason));
     }
   });
 }
