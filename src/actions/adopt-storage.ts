@@ -34,7 +34,8 @@ async function logMissingFiles({ attempt }: Job, storage: Storage, tableId: numb
       tableName: table.name,
       baseUri: storage.uri + table.directory,
       outcome: 'missing',
-      detail: 'The catalog lists it, but it is not in storage.',
+      detail:
+        'The catalog lists it, but it is not in its place. A later vacuum may have left it under .failsafe/.',
       files: files.filter((_, index) => !found[index]),
     });
   }
