@@ -91,8 +91,12 @@ describeOnBothStorages('sweeping orphans', (on) => {
     await lake.root.put(key, 'first');
     const jobId = await lake.finish('remove_orphan_files($1, now())', [table]);
     await lake.root.put(key, 'second');
-    await lake.run('undo($1)', [jobId]).catch(() => undefined);
+    await expect(lake.run('undo($1)', [jobId])).rejects.toMatchObject(sqlError('58030'));
     expect(String(await lake.root.get(key))).toBe('second');
+
+    expect(await sweep(table)).toMatchObject({ files: 1, failed_files: 0 });
+    await lake.run('undo($1)', [jobId]);
+    expect(String(await lake.root.get(key))).toBe('first');
   });
 
   test('two orphans of one name are held apart', async () => {

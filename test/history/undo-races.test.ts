@@ -1,13 +1,17 @@
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { afterEach, beforeEach, expect, test } from '@jest/globals';
+import { afterAll, afterEach, beforeAll, expect, test } from '@jest/globals';
 import { createLake, sqlError, until } from '../support/lake.js';
 
 let lake;
-beforeEach(async () => {
+beforeAll(async () => {
   lake = await createLake();
 });
-afterEach(() => lake.close());
+afterEach(async () => {
+  await lake.call(`reset_option('fail_safe_days')`);
+  await lake.run('empty_fail_safe()');
+});
+afterAll(() => lake.close());
 
 /** Two snapshots share the file of id 1, and each is trimmed by a job of its own. */
 async function overlappingTrims() {
@@ -84,7 +88,7 @@ test.each(['claimed', 'deleted'])(
     await hold.reached;
     await lake.worker.kill();
     await lake.declareWorkersDead();
-    await lake.startWorker();
+    lake.worker = await lake.startWorker();
 
     expect(await lake.call('wait($1)', [trim])).toMatchObject({ files: 1, failed_files: 0 });
     await lake.run('undo($1)', [trim]);
@@ -111,17 +115,18 @@ test('a stalled worker that wakes after an undo moves no file', async () => {
   const hold = await lake.worker.holdAt('claimed');
   const trim = await lake.call('vacuum_table($1, 0)', [table]);
   await hold.reached;
-  lake.worker.freeze();
+  const stalled = lake.worker;
+  stalled.freeze();
   await lake.declareWorkersDead();
-  await lake.startWorker();
+  lake.worker = await lake.startWorker();
   await lake.call('wait($1)', [trim]);
   await lake.run('undo($1)', [trim]);
 
   // The release is already waiting when it wakes, so its heartbeat cannot warn it first.
   const released = hold.release();
-  lake.worker.thaw();
+  stalled.thaw();
   await released;
-  await lake.worker.stop();
+  await stalled.stop();
   expect(await lake.ids(table, old)).toEqual([1, 2]);
   expect(await lake.heldKeys()).toEqual([]);
 });
@@ -133,7 +138,10 @@ test('a due file that could not be deleted is tried again unasked', async () => 
   await rm(held);
   await mkdir(join(held, 'child'), { recursive: true });
   const purgeHas = (state) =>
-    lake.value(`select true from metastore.jobs where kind = 'empty_fail_safe' and state = $1`, [state]);
+    lake.value(
+      `select true from metastore.jobs where (kind, table_name, state) = ('empty_fail_safe', $1, $2)`,
+      [table, state],
+    );
   await lake.rows('update metastore_private.trim set hold_until = now()');
   await until(() => purgeHas('failed'));
 

@@ -111,10 +111,16 @@ describeOnBothStorages('trimming history', (on) => {
   test('the worker empties what is due by itself, and nothing else', async () => {
     const [due, kept] = [await lake.tableWithHistory(), await lake.tableWithHistory()];
     const trim = await lake.finish('vacuum_table($1, 0)', [due.table]);
-    await lake.rows('update metastore_private.trim set hold_until = now()');
+    await lake.rows('update metastore_private.trim set hold_until = now() where job_id = $1', [trim]);
     const keptTrim = await lake.finish('vacuum_table($1, 0)', [kept.table]);
 
-    await until(async () => (await heldCopies(due.oldKeys)).length === 0);
+    await until(() =>
+      lake.value(
+        `select true from metastore.jobs where (kind, table_name, state) = ('empty_fail_safe', $1, 'done')`,
+        [due.table],
+      ),
+    );
+    expect(await heldCopies(due.oldKeys)).toEqual([]);
     await expect(lake.run('undo($1)', [trim])).rejects.toMatchObject(sqlError('55000'));
     await lake.run('undo($1)', [keptTrim]);
     expect(await lake.ids(kept.table, kept.old)).toEqual([1, 2]);

@@ -29,8 +29,9 @@ async function readIds(table, snapshotId) {
 }
 
 async function compare(model) {
-  const history = 'select snapshot_id from metastore.snapshots where table_name = $1 order by 1';
-  for (const snapshotId of await lake.column(history, [model.name])) model.record(snapshotId);
+  const history = 'select * from metastore.snapshots where table_name = $1 order by 1';
+  for (const row of await lake.rows(history, [model.name]))
+    model.record(row.snapshot_id, row.operation === 'remove_table');
   const [actual, expected] = [{ now: await readIds(model.name, null) }, { now: model.idsAt() }];
   for (const snapshot of model.snapshots) {
     actual[snapshot.id] = await readIds(model.name, snapshot.id).catch((error) => error.code);

@@ -2,7 +2,7 @@
 export class TableModel {
   /** Each row is `{ id, load }`. Rows of expired loads stay here, since an expiry can be undone. */
   rows = [];
-  /** Each is `{ id, rows, trim }`, oldest first. */
+  /** Each is `{ id, rows, trim, isRemoved }`, oldest first. */
   snapshots = [];
   /** Each is `{ snapshotId, expiry }`. */
   loads = [];
@@ -17,9 +17,9 @@ export class TableModel {
   constructor(readonly name) {}
 
   /** Notes the present rows as this snapshot's, if it is new. */
-  record(snapshotId) {
+  record(snapshotId, isRemoved) {
     if (snapshotId <= this.snapshots.at(-1)?.id) return;
-    this.snapshots.push({ id: snapshotId, rows: [...this.rows], trim: undefined });
+    this.snapshots.push({ id: snapshotId, rows: [...this.rows], trim: undefined, isRemoved });
   }
 
   idsAt(snapshot = this) {
@@ -30,7 +30,11 @@ export class TableModel {
   }
 
   isReadable(snapshot) {
-    return !snapshot.trim && !this.loads.some((load) => load.snapshotId === snapshot.id && load.expiry);
+    return (
+      !snapshot.trim &&
+      !snapshot.isRemoved &&
+      !this.loads.some((load) => load.snapshotId === snapshot.id && load.expiry)
+    );
   }
 
   isTagged(load) {

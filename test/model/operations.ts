@@ -94,7 +94,7 @@ export const OPERATIONS = {
     },
   },
   expireSnapshots: {
-    weight: 1,
+    weight: 2,
     async run(lake, model, pick) {
       const retainLast = 1 + (pick % 3);
       model.trim(await lake.finish('expire_snapshots($1, now(), $2)', [model.name, retainLast]), retainLast);
