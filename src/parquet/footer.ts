@@ -21,6 +21,8 @@ export interface Footer {
   recordCount: number;
   /** Equal for files whose schemas are the same in every respect. */
   schemaHash: string;
+  /** Keyed by Parquet's number for the codec. */
+  bytesByCodec: Map<number, number>;
   columns: (FooterColumn & { sizeBytes: number })[];
 }
 
@@ -63,7 +65,13 @@ async function readFooterBytes(file: SourceFile, handle: FileHandle, sizeBytes: 
 
 function parseFooter(file: SourceFile, bytes: Buffer, fileSizeBytes: number): Footer {
   const reader = new ThriftReader(bytes);
-  const footer: Footer = { fileSizeBytes, recordCount: 0, schemaHash: '', columns: [] };
+  const footer: Footer = {
+    fileSizeBytes,
+    recordCount: 0,
+    schemaHash: '',
+    bytesByCodec: new Map(),
+    columns: [],
+  };
   reader.struct({
     2: () => {
       const elements: SchemaElement[] = [];
@@ -101,7 +109,9 @@ function addRowGroup(reader: ThriftReader, footer: Footer): void {
       reader.list(() => {
         const slot = slots[chunkCount++];
         if (!slot) throw new MalformedFooter('a row group has more columns than the schema');
-        slot.column.sizeBytes += readChunkSize(reader, slot.leaf, footer.fileSizeBytes);
+        const { codec, sizeBytes } = readChunk(reader, slot.leaf, footer.fileSizeBytes);
+        slot.column.sizeBytes += sizeBytes;
+        footer.bytesByCodec.set(codec, (footer.bytesByCodec.get(codec) ?? 0) + sizeBytes);
       }),
     3: () => (recordCount = reader.integer()),
   });
@@ -109,12 +119,17 @@ function addRowGroup(reader: ThriftReader, footer: Footer): void {
   footer.recordCount += recordCount;
 }
 
-function readChunkSize(reader: ThriftReader, leaf: SchemaElement, fileSizeBytes: number): number {
-  const chunk = { physicalType: -1, sizeBytes: -1, offset: -1 };
+function readChunk(
+  reader: ThriftReader,
+  leaf: SchemaElement,
+  fileSizeBytes: number,
+): { codec: number; sizeBytes: number } {
+  const chunk = { physicalType: -1, codec: -1, sizeBytes: -1, offset: -1 };
   reader.struct({
     3: () =>
       reader.struct({
         1: () => (chunk.physicalType = reader.integer()),
+        4: () => (chunk.codec = reader.integer()),
         7: () => (chunk.sizeBytes = reader.integer()),
         9: () => (chunk.offset = reader.integer()),
       }),
@@ -123,5 +138,5 @@ function readChunkSize(reader: ThriftReader, leaf: SchemaElement, fileSizeBytes:
   if ([chunk.sizeBytes, chunk.offset].some((bytes) => bytes < 0 || bytes > fileSizeBytes)) {
     throw new MalformedFooter('a column lies outside the file');
   }
-  return chunk.sizeBytes;
+  return chunk;
 }

@@ -4,11 +4,15 @@ import { blaming, unlessRefused } from './file-errors.js';
 import { groupBy } from './group-by.js';
 import { type InspectedFile, inspectFiles } from './inspect.js';
 import { repairInt96 } from './int96.js';
+import { hasLongInterval } from './intervals.js';
+import { sourceOf } from './layout.js';
 import { type ColumnMatch, matchColumns, valueDoesNotFit } from './match-columns.js';
 import type { Column, DataFile, Layout, SourceFile, WriteOptions } from '../model.js';
-import { scanSql, sourceOf } from './scan.js';
+import { solePartitionOf, writePartitions } from './partitions.js';
+import { scanSql } from './scan.js';
 import { measureFiles } from './statistics.js';
 import { transcode } from './transcode.js';
+import { parseType } from './types.js';
 import { writeDataFiles } from './write.js';
 
 interface MatchedFile extends InspectedFile {
@@ -21,18 +25,49 @@ type Group = readonly [MatchedFile, ...MatchedFile[]];
 
 /**
  * Checks users' files against a table and measures them, in order. Without options a file is kept byte for
- * byte, unless DuckDB could not read it back rightly. A file without rows yields nothing.
+ * byte, unless DuckDB could not read it back rightly, or it holds several partitions. The rows of all such
+ * mixed files are split together, and come last. A file without rows yields nothing.
  */
 export async function prepareLoad(
   engine: Engine,
   sources: readonly SourceFile[],
   columns: readonly Column[],
   options: WriteOptions = {},
+  partitionColumns: readonly Column[] = [],
 ): Promise<DataFile[]> {
   const inspected = await repairInt96(engine, await inspectFiles(engine, sources));
   const files = inspected
     .map((file) => matchFile(file, columns))
     .filter((file) => file.footer.recordCount > 0);
+  const measured = await measureAll(engine, files, columns);
+  const isKept = Object.keys(options).length === 0;
+  const prepared: DataFile[] = [];
+  const mixed: DataFile[] = [];
+  for (const source of files) {
+    for (const file of measured.get(source) ?? []) {
+      const partition = await solePartitionOf(engine, file, partitionColumns);
+      if (!partition || !isKept) await checkIntervals(engine, source);
+      if (!partition) {
+        mixed.push(file);
+        continue;
+      }
+      const pieces = isKept
+        ? [file]
+        : await writeDataFiles(engine, scanSql([file], columns), columns, options);
+      prepared.push(...pieces.map((piece) => ({ ...piece, partition })));
+    }
+  }
+  if (mixed.length === 0) return prepared;
+  return prepared.concat(
+    await writePartitions(engine, scanSql(mixed, columns), columns, options, partitionColumns),
+  );
+}
+
+async function measureAll(
+  engine: Engine,
+  files: readonly MatchedFile[],
+  columns: readonly Column[],
+): Promise<Map<MatchedFile, DataFile[]>> {
   const measured = new Map<MatchedFile, DataFile[]>();
   for (const group of groupBy(files, (file) => file.footer.schemaHash)) {
     // One bad file fails the shared scan; going one by one then finds it.
@@ -43,13 +78,7 @@ export async function prepareLoad(
       measured.set(file, result ?? (await blaming(file, () => measureAlone(engine, file, columns))));
     }
   }
-  const kept = files.flatMap((file) => measured.get(file) ?? []);
-  if (Object.keys(options).length === 0) return kept;
-  for (const file of files) await checkIntervals(engine, file);
-  const encoded: DataFile[] = [];
-  for (const file of kept)
-    encoded.push(...(await writeDataFiles(engine, scanSql([file], columns), columns, options)));
-  return encoded;
+  return measured;
 }
 
 function subjectOf(file: SourceFile): string {
@@ -93,10 +122,11 @@ async function checkAndMeasure(
   return measureFiles(engine, files, columns);
 }
 
-/** DuckDB would write 24 hours as a day, which is another interval where clocks change. */
 async function checkIntervals(engine: Engine, file: MatchedFile): Promise<void> {
-  for (const match of file.matches.filter(({ source }) => source.type === 'interval')) {
-    await refuseValues(engine, [file], match, (value) => `hour(${value}) >= 24`);
+  for (const match of file.matches) {
+    await refuseValues(engine, [file], match, (value) =>
+      hasLongInterval(value, parseType(match.source.type)),
+    );
   }
 }
 
@@ -104,11 +134,13 @@ async function refuseValues(
   engine: Engine,
   files: Group,
   match: ColumnMatch,
-  wouldChange: (value: string) => string,
+  wouldChange: (value: string) => string | undefined,
 ): Promise<void> {
   const value = `file.c${files[0].matches.indexOf(match)}`;
+  const condition = wouldChange(value);
+  if (!condition) return;
   const [misfit] = await engine.rows(
-    `select file_index, ${value}::varchar from ${sourceOf(files)} where ${wouldChange(value)} limit 1`,
+    `select file_index, ${value}::varchar from ${sourceOf(files)} where ${condition} limit 1`,
   );
   if (misfit) throw valueDoesNotFit(subjectOf(files[Number(misfit[0])] ?? files[0]), match, misfit[1] ?? '');
 }

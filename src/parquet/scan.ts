@@ -1,32 +1,81 @@
-import { toDuckDb } from './duckdb-types.js';
+import { entriesSql } from './deletes/entries.js';
 import { groupBy } from './group-by.js';
-import type { Column, LaidOutFile, Layout } from '../model.js';
-import { parquetSource, quoteName } from './sql-text.js';
+import { layoutKey, selectList, sourceOf, valueOf } from './layout.js';
+import { isLineage, LINEAGE_COLUMN } from './lineage.js';
+import { MetastoreError, SqlState } from '../errors.js';
+import type { Column, LaidOutFile, ReadableFile } from '../model.js';
+import { inlineTable, quoteName } from './sql-text.js';
 
-/** A SELECT of the table's columns from these files. A column that a file lacks is NULL. */
-export function scanSql(files: readonly LaidOutFile[], columns: readonly Column[]): string {
-  if (files.length === 0) return `select ${selectList([], columns)} where false`;
-  return groupBy(files, (file) => layoutKey(file.layout))
-    .map((group) => `select ${selectList(group[0].layout, columns)} from ${sourceOf(group)}`)
+/** The names under which a scan also returns where each row came from. */
+export type OriginNames = Partial<Record<'load' | 'fileId' | 'position', string>>;
+
+type Group = readonly [ReadableFile, ...ReadableFile[]];
+
+/** A SELECT of the table's columns from the live rows of these files. A column that a file lacks is NULL. */
+export function scanSql(
+  files: readonly (ReadableFile | LaidOutFile)[],
+  columns: readonly Column[],
+  originNames: OriginNames = {},
+): string {
+  const live = files.map(toReadable).filter((file) => !isWhollyExpired(file));
+  if (live.length === 0) {
+    const origins = Object.values(originNames).map((name) => `null::bigint as ${quoteName(name)}`);
+    return `select ${[selectList([], columns), ...origins].join(', ')} where false`;
+  }
+  // Files without dead rows go apart, so that they pay for no join.
+  return groupBy(live, (file) => `${hasDeadRows(file)} ${layoutKey(file.layout)}`)
+    .map((group) => groupSql(group, columns, originNames))
     .join('\nunion all\n');
 }
 
-/** The FROM item for files of one layout. */
-export function sourceOf(files: readonly [LaidOutFile, ...LaidOutFile[]]): string {
-  const paths = files.map((file) => file.localPath);
-  return parquetSource(paths, files[0].layout.length);
+export function hasDeadRows(file: ReadableFile): boolean {
+  return file.deletePaths.length > 0 || file.expiredLoads.length > 0;
 }
 
-/** A table column's value, in the table's type, in a row of `sourceOf`. */
-export function valueOf(layout: Layout, column: Column): string {
-  const index = layout.findIndex(({ fieldId }) => fieldId === column.fieldId);
-  return `cast(${index < 0 ? 'null' : `file.c${index}`} as ${toDuckDb(column.type)})`;
+/** A file that is not in the catalog yet has no origin, and all of its rows are live. */
+function toReadable(file: ReadableFile | LaidOutFile): ReadableFile {
+  return { id: 0, fileName: '', loadSnapshot: null, expiredLoads: [], deletePaths: [], ...file };
 }
 
-function layoutKey(layout: Layout): string {
-  return JSON.stringify(layout.map(({ fieldId, name, type }) => [fieldId, name, type]));
+function isWhollyExpired({ loadSnapshot, expiredLoads }: ReadableFile): boolean {
+  return loadSnapshot !== null && expiredLoads.includes(loadSnapshot);
 }
 
-function selectList(layout: Layout, columns: readonly Column[]): string {
-  return columns.map((column) => `${valueOf(layout, column)} as ${quoteName(column.name)}`).join(', ');
+function groupSql(files: Group, columns: readonly Column[], { load, fileId, position }: OriginNames): string {
+  const values = [selectList(files[0].layout, columns)];
+  if (load) values.push(`${loadOf(files)} as ${quoteName(load)}`);
+  if (fileId) values.push(`origin.id::bigint as ${quoteName(fileId)}`);
+  if (position) values.push(`file.file_row_number as ${quoteName(position)}`);
+  const joins = [load || fileId ? joinOrigins(files) : '', skipExpired(files), skipDeleted(files)];
+  return `select ${values.join(', ')} from ${sourceOf(files)} ${joins.join(' ')}`.trimEnd();
+}
+
+function loadOf(files: Group): string {
+  const { layout } = files[0];
+  if (layout.some(isLineage)) return valueOf(layout, LINEAGE_COLUMN);
+  const orphan = files.find((file) => file.loadSnapshot === null);
+  if (!orphan) return 'origin.load::bigint';
+  throw new MetastoreError(SqlState.internal, 'a data file has neither a load nor lineage', {
+    detail: orphan.fileName,
+  });
+}
+
+function joinOrigins(files: Group): string {
+  const rows = files.map((file, index) => [index, file.id, file.loadSnapshot ?? 0]);
+  return `join ${inlineTable('origin', ['ordinal', 'id', 'load'], rows)} on origin.ordinal = file.file_index`;
+}
+
+function skipExpired(files: Group): string {
+  const rows = files.flatMap((file, index) =>
+    file.loadSnapshot === null ? file.expiredLoads.map((load) => [index, load]) : [],
+  );
+  if (rows.length === 0) return '';
+  return `anti join ${inlineTable('expired', ['ordinal', 'load'], rows)}
+    on expired.ordinal = file.file_index and expired.load = ${valueOf(files[0].layout, LINEAGE_COLUMN)}`;
+}
+
+function skipDeleted(files: Group): string {
+  if (files.every((file) => file.deletePaths.length === 0)) return '';
+  return `anti join (${entriesSql(files)}) as deleted
+    on deleted.ordinal = file.file_index and deleted.pos = file.file_row_number`;
 }

@@ -35,3 +35,24 @@ export function parquetSource(
   const options = `hive_partitioning = false, can_have_nan = true, int96_as = '${int96As}'`;
   return `read_parquet([${list}], ${options}) as ${alias}(${names})`;
 }
+
+/** A FROM item that holds these rows. DuckDB plans long lists much faster than long VALUES. */
+export function inlineTable(
+  alias: string,
+  names: readonly string[],
+  rows: readonly (readonly (string | number)[])[],
+): string {
+  const literal = (value?: string | number): string =>
+    typeof value === 'string' ? quoteText(value) : String(value);
+  const lists = names.map(
+    (name, index) => `unnest([${rows.map((row) => literal(row[index])).join(', ')}]) as ${name}`,
+  );
+  return `(select ${lists.join(', ')}) as ${alias}`;
+}
+
+/** The name, lengthened until no column has it. */
+export function unusedName(name: string, columns: readonly { name: string }[]): string {
+  return columns.some((column) => column.name.toLowerCase() === name)
+    ? unusedName(`${name}_`, columns)
+    : name;
+}

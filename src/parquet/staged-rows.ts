@@ -3,10 +3,10 @@ import { MetastoreError, SqlState } from '../errors.js';
 import { type Engine, StatementError } from './engine.js';
 import { type ColumnMatch, matchColumns, valueDoesNotFit } from './match-columns.js';
 import type { Column, DataFile, SourceColumn, WriteOptions } from '../model.js';
+import { writePartitions } from './partitions.js';
 import { escapeGlob, quoteName, quoteText } from './sql-text.js';
 import { stagedFitOf, stagedValue } from './staged-values.js';
 import { parseType } from './types.js';
-import { writeDataFiles } from './write.js';
 
 const SUBJECT = 'the query';
 const MIN_BUFFER_BYTES = 8 * 1024 ** 2;
@@ -20,15 +20,18 @@ export async function convertStagedRows(
   csvPath: string,
   source: readonly SourceColumn[],
   columns: readonly Column[],
-  options?: WriteOptions,
+  options: WriteOptions = {},
+  partitionColumns: readonly Column[] = [],
 ): Promise<DataFile[]> {
   const matches = matchColumns(SUBJECT, source, columns, stagedFitOf);
   const { recordCount, longestBytes } = await surveyRecords(csvPath, engine.signal);
   if (recordCount === 0) return [];
   const sql = `select ${selectList(matches, columns)} from ${csvSource(csvPath, source.length, longestBytes)}`;
-  const files = await writeDataFiles(engine, sql, columns, options).catch((error: unknown) => {
-    throw explain(error, matches);
-  });
+  const files = await writePartitions(engine, sql, columns, options, partitionColumns).catch(
+    (error: unknown) => {
+      throw explain(error, matches);
+    },
+  );
   const writtenCount = files.reduce((sum, file) => sum + file.recordCount, 0);
   if (writtenCount === recordCount) return files;
   throw new MetastoreError(SqlState.internal, 'the staged rows were not all converted', {

@@ -1,15 +1,13 @@
-import { createReadStream } from 'node:fs';
-import { crc32 } from 'node:zlib';
 import pMap from 'p-map';
 import { boundFormatOf, isFloat } from './bounds.js';
+import { crc32OfFile } from './checksum.js';
 import { type Engine, StatementError, type TextRow } from './engine.js';
 import type { Footer } from './footer.js';
 import type { Column, ColumnStatistics, DataFile, LaidOutFile } from '../model.js';
-import { sourceOf, valueOf } from './scan.js';
+import { sourceOf, valueOf } from './layout.js';
 import { parseType } from './types.js';
 
 const CHECKSUMS_IN_FLIGHT = 8;
-const MAX_READ_BYTES = 1024 ** 2;
 /** The count, the minimum, the maximum and whether there is a NaN. */
 const AGGREGATES_PER_COLUMN = 4;
 
@@ -67,7 +65,7 @@ async function toDataFile(file: UnmeasuredFile, columns: readonly Column[], row:
     recordCount,
     sizeBytes,
     statistics,
-    crc32: await checksum(localPath, sizeBytes),
+    crc32: await crc32OfFile(localPath),
   };
 }
 
@@ -89,13 +87,4 @@ function toStatistics(
     max: format && max !== null ? format.finish(max, 'max') : null,
     containsNan: isFloat(type) ? hasNan === 'true' : null,
   };
-}
-
-async function checksum(path: string, sizeBytes: number): Promise<number> {
-  let value = 0;
-  const chunks: AsyncIterable<Buffer> = createReadStream(path, {
-    highWaterMark: Math.min(sizeBytes, MAX_READ_BYTES),
-  });
-  for await (const chunk of chunks) value = crc32(chunk, value);
-  return value;
 }

@@ -1,5 +1,6 @@
-import { readdir } from 'node:fs/promises';
+import { mkdir, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import pMap from 'p-map';
 import type { Engine } from './engine.js';
 import { readFooter } from './footer.js';
 import type { Column, DataFile, WriteOptions } from '../model.js';
@@ -10,29 +11,46 @@ import { childrenOf, type DataType, parseType } from './types.js';
 const TARGET_FILE_BYTES = 512 * 1024 ** 2;
 /** A row group is built in memory, and a file can end only between two of them. */
 const MAX_ROW_GROUP_BYTES = 128 * 1024 ** 2;
-const DEFAULTS = { compression: 'snappy', compression_level: 3, row_group_size: 122_880 };
+export const DEFAULT_ROW_GROUP_SIZE = 122_880;
+const DEFAULTS = { compression: 'snappy', compression_level: 3, row_group_size: DEFAULT_ROW_GROUP_SIZE };
+const FOOTERS_IN_FLIGHT = 8;
 
-/** Writes a SELECT of the table's columns as files of about 512 MiB, and measures them. No rows, no files. */
+interface Splitting {
+  /** A file ends once it is this large. Infinity gives one file. */
+  fileBytes?: number;
+  /** An extra column of the SELECT, which is not written. Each of its values gets files of its own. */
+  splitBy?: string;
+}
+
+/** Writes a SELECT of the table's columns, by default as files of about 512 MiB, and measures them. No rows, no files. */
 export async function writeDataFiles(
   engine: Engine,
   selectSql: string,
   columns: readonly Column[],
   options: WriteOptions = {},
+  { fileBytes = TARGET_FILE_BYTES, splitBy }: Splitting = {},
 ): Promise<DataFile[]> {
   const directory = engine.scratchPath();
-  const settings = [...encodingOf(options), fieldIdsOf(columns), `file_size_bytes ${TARGET_FILE_BYTES}`];
-  await copy(engine, selectSql, directory, settings);
+  await mkdir(directory);
+  const settings = [...encodingOf(options), fieldIdsOf(columns)];
+  if (splitBy) settings.push(`partition_by (${splitBy})`);
+  if (fileBytes < Infinity) settings.push(`file_size_bytes ${fileBytes}`);
+  await copy(engine, selectSql, fileBytes < Infinity ? directory : join(directory, 'data.parquet'), settings);
   // DuckDB numbers the files in the order of their rows.
-  const names = (await readdir(directory)).sort((a, b) => a.localeCompare(b, 'en', { numeric: true }));
+  const names = (await readdir(directory, { recursive: true }))
+    .filter((name) => name.endsWith('.parquet'))
+    .sort(new Intl.Collator('en', { numeric: true }).compare);
   const layout = columns.map(({ fieldId, name, type }) => ({ fieldId, name, type }));
-  const files: DataFile[] = [];
-  for (const name of names) {
-    const localPath = join(directory, name);
-    const footer = await readFooter({ localPath, name });
-    if (footer.recordCount > 0)
-      files.push(...(await measureFiles(engine, [{ localPath, layout, footer }], columns)));
-  }
-  return files;
+  const files = await pMap(
+    names,
+    async (name) => {
+      const localPath = join(directory, name);
+      return { localPath, layout, footer: await readFooter({ localPath, name }) };
+    },
+    { concurrency: FOOTERS_IN_FLIGHT },
+  );
+  const [first, ...others] = files.filter(({ footer }) => footer.recordCount > 0);
+  return first ? measureFiles(engine, [first, ...others], columns) : [];
 }
 
 /** Writes a SELECT as one file without field ids, to stand in for a user's file. Returns its path. */

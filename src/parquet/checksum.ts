@@ -1,0 +1,24 @@
+import { open } from 'node:fs/promises';
+import { crc32 } from 'node:zlib';
+
+const READ_BYTES = 512 * 1024;
+const MAX_SPARE_BUFFERS = 16;
+
+/** Thousands of files would otherwise leave buffers behind faster than they are collected. */
+const spareBuffers: Buffer[] = [];
+
+export async function crc32OfFile(localPath: string): Promise<number> {
+  const handle = await open(localPath);
+  const buffer = spareBuffers.pop() ?? Buffer.allocUnsafe(READ_BYTES);
+  try {
+    let value = 0;
+    for (;;) {
+      const { bytesRead } = await handle.read(buffer, 0, READ_BYTES);
+      if (bytesRead === 0) return value;
+      value = crc32(buffer.subarray(0, bytesRead), value);
+    }
+  } finally {
+    if (spareBuffers.length < MAX_SPARE_BUFFERS) spareBuffers.push(buffer);
+    await handle.close();
+  }
+}

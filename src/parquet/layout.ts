@@ -1,0 +1,23 @@
+import { toDuckDb } from './duckdb-types.js';
+import type { Column, LaidOutFile, Layout } from '../model.js';
+import { parquetSource, quoteName } from './sql-text.js';
+
+/** The FROM item for files of one layout. */
+export function sourceOf(files: readonly [LaidOutFile, ...LaidOutFile[]]): string {
+  const paths = files.map((file) => file.localPath);
+  return parquetSource(paths, files[0].layout.length);
+}
+
+/** A table column's value, in the table's type, in a row of `sourceOf`. NULL if the file lacks it. */
+export function valueOf(layout: Layout, column: Column): string {
+  const index = layout.findIndex(({ fieldId }) => fieldId === column.fieldId);
+  return `cast(${index < 0 ? 'null' : `file.c${index}`} as ${toDuckDb(column.type)})`;
+}
+
+export function selectList(layout: Layout, columns: readonly Column[]): string {
+  return columns.map((column) => `${valueOf(layout, column)} as ${quoteName(column.name)}`).join(', ');
+}
+
+export function layoutKey(layout: Layout): string {
+  return JSON.stringify(layout.map(({ fieldId, name, type }) => [fieldId, name, type]));
+}

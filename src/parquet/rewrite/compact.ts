@@ -1,0 +1,85 @@
+import pMap from 'p-map';
+import { MetastoreError, SqlState } from '../../errors.js';
+import type { Column, DataFile, ReadableFile } from '../../model.js';
+import type { Engine } from '../engine.js';
+import { type Footer, readFooter } from '../footer.js';
+import { hasLongInterval } from '../intervals.js';
+import { LINEAGE_COLUMN } from '../lineage.js';
+import { scanSql } from '../scan.js';
+import { quoteName, unusedName } from '../sql-text.js';
+import { parseType } from '../types.js';
+import { DEFAULT_ROW_GROUP_SIZE, writeDataFiles } from '../write.js';
+import { resize } from './resize.js';
+import { commonCodec, withLineage } from './rewritten-file.js';
+import { orderBySql, type SortKey } from './sort-order.js';
+
+const FOOTERS_IN_FLIGHT = 8;
+/** A file overshoots its target by up to a row group. */
+const MIN_ROW_GROUPS_PER_FILE = 8;
+const MIN_ROW_GROUP_SIZE = 2048;
+
+type Summary = Pick<Footer, 'fileSizeBytes' | 'recordCount' | 'bytesByCodec'>;
+
+/** Writes the live rows of one partition's files as files of about `targetBytes`, with their lineage. */
+export async function compactFiles(
+  engine: Engine,
+  files: readonly ReadableFile[],
+  columns: readonly Column[],
+  { targetBytes, sortOrder = [] }: { targetBytes: number; sortOrder?: readonly SortKey[] | undefined },
+): Promise<DataFile[]> {
+  const inputs = await pMap(files, summarize, { concurrency: FOOTERS_IN_FLIGHT });
+  const inputBytes = inputs.reduce((sum, input) => sum + input.fileSizeBytes, 0);
+  const rowCount = inputs.reduce((sum, input) => sum + input.recordCount, 0);
+  if (rowCount === 0) return [];
+  await refuseLongIntervals(engine, files, columns);
+
+  const lineage = { ...LINEAGE_COLUMN, name: unusedName(LINEAGE_COLUMN.name, columns) };
+  const sql = `select * from (${scanSql(files, columns, { load: lineage.name })}) ${orderBySql(sortOrder)}`;
+  const options = {
+    compression: commonCodec(inputs),
+    row_group_size: rowGroupSize((targetBytes * rowCount) / inputBytes),
+  };
+  const fileBytes = spreadRemainder(inputBytes, targetBytes);
+  const written = await writeDataFiles(engine, sql, [...columns, lineage], options, { fileBytes });
+  return withLineage(engine, await resize(engine, written, targetBytes, options));
+}
+
+async function summarize({ localPath, fileName }: ReadableFile): Promise<Summary> {
+  const { fileSizeBytes, recordCount, bytesByCodec } = await readFooter({ localPath, name: fileName });
+  return { fileSizeBytes, recordCount, bytesByCodec };
+}
+
+function rowGroupSize(rowsPerFile: number): number {
+  const size = Math.floor(rowsPerFile / MIN_ROW_GROUPS_PER_FILE);
+  return Math.max(MIN_ROW_GROUP_SIZE, Math.min(size, DEFAULT_ROW_GROUP_SIZE));
+}
+
+/** A file size that shares a small remainder among the other files. */
+function spreadRemainder(inputBytes: number, targetBytes: number): number {
+  const fileCount = Math.max(1, Math.floor(inputBytes / targetBytes + 0.75));
+  return Math.ceil(Math.max(targetBytes, (1.05 * inputBytes) / fileCount));
+}
+
+async function refuseLongIntervals(
+  engine: Engine,
+  files: readonly ReadableFile[],
+  columns: readonly Column[],
+): Promise<void> {
+  for (const column of columns) {
+    const name = quoteName(column.name);
+    const condition = hasLongInterval(name, parseType(column.type));
+    if (!condition) continue;
+    const [found] = await engine.rows(
+      `select left(${name}::varchar, 200) from (${scanSql(files, [column])}) where ${condition} limit 1`,
+    );
+    if (!found) continue;
+    throw new MetastoreError(
+      SqlState.unsupported,
+      `column "${column.name}" has an interval that a rewrite would change`,
+      {
+        detail: `The value is ${found[0]}, and 24 hours would become a day.`,
+        hint: 'Delete these rows, or load them again after justify_hours().',
+      },
+    );
+  }
+}
