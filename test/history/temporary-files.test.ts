@@ -20,7 +20,9 @@ describeOnBothStorages('what killed jobs leave', (on) => {
       paths.find((path) => basename(path).startsWith(`job-${jobId}-`)),
     );
     await writeFile(join(scratch, 'spill.tmp'), 'spill');
-    return { table, loader, hold, jobId, scratch, spill: join(scratch, 'spill.tmp') };
+    const upload = `${(await lake.storedKeys(table))[0]}.next.parquet`;
+    if (on === 's3') await lake.root.client.createMultipartUpload({ Bucket: lake.root.name, Key: upload });
+    return { table, upload, loader, hold, jobId, scratch, spill: join(scratch, 'spill.tmp') };
   }
 
   test('goes, and nothing of a running job does', async () => {
@@ -39,6 +41,12 @@ describeOnBothStorages('what killed jobs leave', (on) => {
     expect(await lake.keysWith('deleted')).toEqual(listed);
     expect([existsSync(killed.scratch), existsSync(running.spill)]).toEqual([false, true]);
     expect(await lake.root.keys()).toContain('tmp/notes.txt');
+    if (on === 's3') {
+      const uploadsOf = async (load) =>
+        (await lake.root.client.listMultipartUploads({ Bucket: lake.root.name, Prefix: load.upload })).Uploads
+          ?.length ?? 0;
+      expect([await uploadsOf(killed), await uploadsOf(running)]).toEqual([0, 1]);
+    }
 
     await lake.run('cleanup()');
     expect(await lake.storedKeys(killed.table)).toEqual([]);
