@@ -9,6 +9,8 @@ import type { Field } from './types.js';
 
 const MAX_MEMORY_BYTES = 2 * 1024 ** 3;
 const INTERRUPT_INTERVAL_MS = 50;
+/** This optimizer answers from footers, which other writers get wrong. */
+const DISABLED_OPTIMIZERS = 'statistics_propagation';
 
 export interface EngineOptions {
   scratchDir: string;
@@ -53,6 +55,16 @@ export class Engine {
   /** Runs a statement and returns all of its rows. */
   rows(sql: string): Promise<TextRow[]> {
     return this.guard(async (connection) => (await connection.runAndReadAll(sql)).getRows().map(toTextRow));
+  }
+
+  /** Like `rows`, with the optimizer that relies on statistics. Not for a statement that reads users' files. */
+  async rowsTrustingStatistics(sql: string): Promise<TextRow[]> {
+    await this.rows(`set disabled_optimizers = ''`);
+    try {
+      return await this.rows(sql);
+    } finally {
+      await this.rows(`set disabled_optimizers = '${DISABLED_OPTIMIZERS}'`);
+    }
   }
 
   async *stream(sql: string): AsyncGenerator<TextRow[]> {
@@ -121,8 +133,7 @@ async function openSession(scratchDir: string): Promise<Session> {
     enable_external_file_cache: 'false',
     memory_limit: `${Math.floor(Math.min(MAX_MEMORY_BYTES, totalmem() / 2))}B`,
     temp_directory: resolve(scratchDir, `spill-${randomUUID()}`),
-    // This optimizer answers from footers, which other writers get wrong.
-    disabled_optimizers: 'statistics_propagation',
+    disabled_optimizers: DISABLED_OPTIMIZERS,
   });
   const connection = await instance.connect();
   await connection.run(

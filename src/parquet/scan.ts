@@ -19,7 +19,10 @@ export function scanSql(
 ): string {
   const live = files.map(toReadable).filter((file) => !isWhollyExpired(file));
   if (live.length === 0) {
-    const origins = Object.values(originNames).map((name) => `null::bigint as ${quoteName(name)}`);
+    const { load, fileId, position } = originNames;
+    const origins = [load, fileId, position].flatMap((name) =>
+      name ? `null::bigint as ${quoteName(name)}` : [],
+    );
     return `select ${[selectList([], columns), ...origins].join(', ')} where false`;
   }
   // Files without dead rows go apart, so that they pay for no join.
