@@ -1,0 +1,118 @@
+import type { Comparison, FileFilter } from '../../catalog/scan.js';
+import { convert } from './casts.js';
+import { alignedSql, digitsOf, sqlOf } from './literals.js';
+import { ANY_FILE, connect, isNull, isTrue, not } from './logic.js';
+import { type Computed, computed, isConstant, type Operand, operatorType, type Session } from './operand.js';
+
+/** Judging a file takes time for each item, so a longer list skips no file. */
+const MAX_FILTER_ITEMS = 100;
+
+export const MIRRORED = { '=': '=', '<>': '<>', '<': '>', '<=': '>=', '>': '<', '>=': '<=' } as const;
+const NEGATED = { '=': '<>', '<>': '=', '<': '>=', '<=': '>', '>': '<=', '>=': '<' } as const;
+
+export function isComparison(operator: string): operator is Comparison {
+  return Object.hasOwn(MIRRORED, operator);
+}
+
+export async function compare(
+  left: Operand,
+  test: Comparison,
+  right: Operand,
+  session: Session,
+): Promise<Computed> {
+  if (isConstant(left) && !isConstant(right)) return compare(right, MIRRORED[test], left, session);
+  const type = operatorType(left, right, test);
+  const [a, b] = await Promise.all([comparable(left, type, session), comparable(right, type, session)]);
+  if (isConstant(a) || !isConstant(b) || b.value === null) return plainComparison(a, test, b);
+  if (type === 'numeric') return compareDecimal(a, test, b.value);
+  return { ...plainComparison(a, test, b), ...filtersOf(a, test, b.value) };
+}
+
+/** `left test ANY (items)`. */
+export async function compareAny(
+  left: Operand,
+  test: Comparison,
+  items: readonly Operand[],
+  session: Session,
+): Promise<Computed> {
+  const any = connect('or', await Promise.all(items.map((item) => compare(left, test, item, session))));
+  if (items.length <= MAX_FILTER_ITEMS) return any;
+  const [first] = items;
+  if (test !== '=' || !first || !items.every((item) => isConstant(item) && item.type === first.type)) {
+    return computed('boolean', any.sql, [any]);
+  }
+  // DuckDB looks a long IN list up in a hash table.
+  const type = operatorType(left, first, test);
+  if (['numeric', 'interval'].includes(type)) return computed('boolean', any.sql, [any]);
+  const operands = await Promise.all([left, ...items].map((operand) => comparable(operand, type, session)));
+  const [value = '', ...list] = operands.map(sqlOf);
+  return computed('boolean', `(${value} in (${list.join(', ')}))`, [any]);
+}
+
+export function compareAll(
+  left: Operand,
+  test: Comparison,
+  items: readonly Operand[],
+  session: Session,
+): Promise<Computed> {
+  return compareAny(left, NEGATED[test], items, session).then(not);
+}
+
+export async function isNotDistinct(left: Operand, right: Operand, session: Session): Promise<Computed> {
+  const equal = isTrue(await compare(left, '=', right, session));
+  return connect('or', [equal, connect('and', [isNull(left), isNull(right)])]);
+}
+
+/** A `real` is widened, which changes no answer, because statistics hold it widened. */
+async function comparable(operand: Operand, type: string, session: Session): Promise<Operand> {
+  const converted = await convert(operand, type, session);
+  return type === 'real' ? convert(converted, 'double precision', session) : converted;
+}
+
+function plainComparison(left: Operand, test: Comparison, right: Operand): Computed {
+  const sides = alignedSql([left, right]).map((sql) =>
+    left.type === 'interval' ? microsecondsOf(sql) : sql,
+  );
+  return computed('boolean', `(${sides.join(` ${test} `)})`, [left, right]);
+}
+
+/** PostgreSQL orders intervals by their length, with months of 30 days. */
+function microsecondsOf(interval: string): string {
+  const part = (unit: string): string => `cast(date_part('${unit}', ${interval}) as hugeint)`;
+  const hours = `((${part('year')} * 12 + ${part('month')}) * 30 + ${part('day')}) * 24 + ${part('hour')}`;
+  return `(((${hours}) * 60 + ${part('minute')}) * 60000000 + ${part('microsecond')})`;
+}
+
+/** Moves the constant onto the digits of the other side, since no DuckDB decimal may hold them both. */
+function compareDecimal(left: Computed, test: Comparison, value: string): Computed {
+  const { whole, scale } = digitsOf(left);
+  const [, sign, wholeDigits, fraction = ''] = /^(-?)0?(\d*)(?:\.(\d+))?$/.exec(value) ?? [];
+  const filters = filtersOf(left, test, value);
+  const always = (answer: boolean): Computed => ({
+    ...computed('boolean', `(${left.sql} ${answer ? '=' : '<>'} ${left.sql})`, [left]),
+    ...filters,
+  });
+  const isNegative = value.startsWith('-');
+  if (wholeDigits === undefined || wholeDigits.length > whole) {
+    return always(test === '<>' || test.startsWith(isNegative ? '>' : '<'));
+  }
+  const isExact = !/[1-9]/.test(fraction.slice(scale));
+  if (!isExact && (test === '=' || test === '<>')) return always(test === '<>');
+  const kept = fraction.slice(0, scale);
+  const truncated = { type: 'numeric', value: `${sign ?? ''}${wholeDigits || '0'}${kept && `.${kept}`}` };
+  const [below, above] = isNegative ? (['<', '>='] as const) : (['<=', '>'] as const);
+  return {
+    ...plainComparison(left, isExact ? test : test.startsWith('<') ? below : above, truncated),
+    ...filters,
+  };
+}
+
+function filtersOf(
+  { column }: Computed,
+  test: Comparison,
+  value: string,
+): Pick<Computed, 'whenTrue' | 'whenFalse'> {
+  const when = (holds: Comparison): FileFilter =>
+    column ? { fieldId: column.fieldId, type: column.type, test: holds, value } : ANY_FILE;
+  return { whenTrue: when(test), whenFalse: when(NEGATED[test]) };
+}

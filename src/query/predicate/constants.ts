@@ -1,0 +1,86 @@
+import { sql } from 'kysely';
+import type { Database } from '../../db/database.js';
+import { sqlStateOf } from '../../db/errors.js';
+import { MetastoreError, messageOf } from '../../errors.js';
+import type { Constant } from './operand.js';
+import { badPredicate } from './refusals.js';
+
+export interface CallerContext {
+  db: Database;
+  timeZone: string;
+  dateStyle: string;
+}
+
+/** SQL of our own making, with a `%L` for each of the user's values. */
+export interface Template {
+  text: string;
+  literals: (string | null)[];
+}
+
+interface Request {
+  template: Template;
+  resolve(constant: Constant): void;
+  reject(error: unknown): void;
+}
+
+const shortTypeNames = new Map([
+  ['character varying', 'text'],
+  ['time without time zone', 'time'],
+  ['timestamp without time zone', 'timestamp'],
+  ['timestamp with time zone', 'timestamptz'],
+]);
+
+/** Has PostgreSQL evaluate constants. Those asked for together share a statement, and so one `now()`. */
+export class Constants {
+  private waiting: Request[] = [];
+
+  constructor(private readonly context: CallerContext) {}
+
+  evaluate(template: Template): Promise<Constant> {
+    if (this.waiting.length === 0) setImmediate(() => void this.flush());
+    return new Promise((resolve, reject) => this.waiting.push({ template, resolve, reject }));
+  }
+
+  /** `type` is one of our own type names, never the user's text. */
+  async convert(constant: Constant, type: string): Promise<Constant> {
+    if (constant.type === type) return constant;
+    if (constant.value === null || (constant.type === 'unknown' && type === 'text')) {
+      return { type, value: constant.value };
+    }
+    const source = constant.type === 'unknown' ? '%L' : `%L::${constant.type}`;
+    return this.evaluate({ text: `${source}::${type}`, literals: [constant.value] });
+  }
+
+  private async flush(): Promise<void> {
+    const requests = this.waiting;
+    this.waiting = [];
+    const { db, timeZone, dateStyle } = this.context;
+    const templates = JSON.stringify(requests.map(({ template }) => template));
+    try {
+      const { rows } = await sql<Constant>`
+        select * from metastore_private.evaluate_constants(${templates}, ${timeZone}, ${dateStyle})`.execute(
+        db,
+      );
+      for (const [index, { type, value }] of rows.entries()) {
+        requests[index]?.resolve({ type: type.replace(/^[^[]+/, shortTypeName), value });
+      }
+    } catch (error) {
+      for (const request of requests) request.reject(explain(error));
+    }
+  }
+}
+
+function shortTypeName(name: string): string {
+  return shortTypeNames.get(name) ?? name;
+}
+
+function explain(error: unknown): unknown {
+  const state = sqlStateOf(error) ?? '';
+  if (/^42(?!501)/.test(state)) return badPredicate(messageOf(error));
+  if (!/^(22|0A)/.test(state)) return error;
+  return new MetastoreError(state, 'a constant cannot be evaluated', {
+    detail: messageOf(error),
+    hint: 'Correct the value.',
+    cause: error,
+  });
+}

@@ -1,0 +1,60 @@
+import { quoteText } from '../../parquet/sql-text.js';
+import { type Digits, isConstant, type Operand } from './operand.js';
+import { unsupported } from './refusals.js';
+
+const MAX_PRECISION = 38;
+const integerDigits = new Map(Object.entries({ smallint: 5, integer: 10, bigint: 19 }));
+
+/** The operand as DuckDB SQL. DuckDB knows each scalar type by PostgreSQL's name for it. */
+export function sqlOf(operand: Operand): string {
+  if (!isConstant(operand)) return operand.sql;
+  const { value } = operand;
+  const type =
+    operand.type === 'numeric' ? decimalType(digitsOf(operand)) : operand.type.replace('unknown', 'text');
+  if (value === null) return `cast(null as ${type})`;
+  if (type === 'bytea') return `from_hex(${quoteText(value.slice(2))})`;
+  if (type === 'interval') return intervalSql(value);
+  const text = /^(date|timestamp)/.test(type) ? value.replace(/^(\S+)(.*) BC$/, '$1 (BC)$2') : value;
+  return `cast(${quoteText(text)} as ${type})`;
+}
+
+export function digitsOf(operand: Operand): Digits {
+  if (!isConstant(operand))
+    return operand.digits ?? { whole: integerDigits.get(operand.type) ?? 0, scale: 0 };
+  const [, whole, fraction = ''] = /^-?0?(\d*)(?:\.(\d+))?$/.exec(operand.value ?? '0') ?? [];
+  if (whole === undefined) throw unsupported(`arithmetic on the numeric ${operand.value ?? ''}`);
+  return { whole: whole.length, scale: fraction.length };
+}
+
+/** Digits that hold each of the operands exactly. */
+export function commonDigits(operands: readonly Operand[]): Digits {
+  const all = operands.map(digitsOf);
+  return {
+    whole: Math.max(...all.map(({ whole }) => whole)),
+    scale: Math.max(...all.map(({ scale }) => scale)),
+  };
+}
+
+export function decimalType({ whole, scale }: Digits): string {
+  if (whole + scale > MAX_PRECISION) throw unsupported(`a numeric of more than ${MAX_PRECISION} digits`);
+  return `decimal(${Math.max(whole + scale, 1)},${scale})`;
+}
+
+/** SQL for operands of one PostgreSQL type, in one DuckDB type, so that DuckDB converts nothing by its own rules. */
+export function alignedSql(operands: readonly Operand[]): string[] {
+  if (operands[0]?.type !== 'numeric') return operands.map(sqlOf);
+  const type = decimalType(commonDigits(operands));
+  return operands.map((operand) => `cast(${sqlOf(operand)} as ${type})`);
+}
+
+/** Reads IntervalStyle `postgres`, as in `1 year 2 mons -3 days +04:05:06.7`. */
+function intervalSql(text: string): string {
+  if (text.endsWith('infinity')) throw unsupported('an infinite interval');
+  const count = (unit: string): number => Number(new RegExp(`(-?\\d+) ${unit}`).exec(text)?.[1] ?? 0);
+  const [, sign = '', hours = '0', minutes = '0', seconds = '0', fraction = ''] =
+    /(-?)(\d+):(\d+):(\d+)(?:\.(\d+))?/.exec(text) ?? [];
+  const wholeSeconds = (BigInt(hours) * 60n + BigInt(minutes)) * 60n + BigInt(seconds);
+  const microseconds = `${sign}${wholeSeconds}${fraction.padEnd(6, '0')}`;
+  const months = count('year') * 12 + count('mon');
+  return `(to_months(${months}) + to_days(${count('day')}) + to_microseconds(${microseconds}))`;
+}
