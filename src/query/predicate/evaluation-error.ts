@@ -13,7 +13,7 @@ const faults: [pattern: RegExp, code: string, message: string][] = [
   [/^Invalid Input Error: value out of range/, '22003', 'value out of range'],
   [/^Conversion Error.*(date|timestamp|\d-\d\d-\d\d)/i, '22008', 'date or time out of range'],
   [
-    /^(Out of Range Error|Conversion Error.*(out of range|can't be cast|cast value))/,
+    /^(Out of Range Error|Conversion Error.*(out of range|can't be cast|cast (decimal )?value))/,
     '22003',
     'value out of range',
   ],
