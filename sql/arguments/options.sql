@@ -57,6 +57,16 @@ begin
   return p_value::bigint;
 end $$;
 
+create or replace function metastore_private.checked_fraction(p_name text, p_value text, p_min numeric, p_max numeric)
+returns numeric
+language plpgsql stable strict as $$
+begin
+  if (case when p_value ~ '^\s*[0-9]{0,20}\.?[0-9]{1,20}\s*$' then p_value::numeric between p_min and p_max end) is not true then
+    perform refuse_value(p_name, p_value, format('a number from %s to %s', p_min, p_max));
+  end if;
+  return p_value::numeric;
+end $$;
+
 create or replace function metastore_private.checked_boolean(p_name text, p_value text) returns boolean
 language plpgsql stable strict as $$
 begin

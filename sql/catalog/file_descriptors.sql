@@ -23,7 +23,7 @@ returns table (data_file_id bigint, live_rows bigint, descriptor jsonb)
 language sql stable as $$
   select f.data_file_id, f.live_rows, jsonb_build_object(
     'id', f.data_file_id, 'path', f.path, 'sizeBytes', f.file_size_bytes, 'crc32', f.checksum_crc32,
-    'layoutId', f.layout_id, 'recordCount', f.record_count, 'liveRows', f.live_rows,
+    'layoutId', f.layout_id, 'recordCount', f.record_count, 'liveRows', f.live_rows, 'deletedRows', f.deleted_rows,
     'partition', metastore_private.partition_of(f.data_file_id),
     'loadSnapshot', case when not f.is_rewritten then f.begin_snapshot end,
     'expiredLoads', case when f.expired_rows = 0 then '[]' else (

@@ -29,14 +29,15 @@ language sql as $$
   returning snapshot_id
 $$;
 
--- p_change is an AXE word such as inserted_into_table.
+-- p_change is one or more AXE words such as inserted_into_table.
 create or replace function metastore_private.new_table_snapshot(
   p_table_id bigint, p_operation text, p_change text,
   p_job_id bigint default null, p_rows bigint default 0, p_files bigint default 0
 ) returns bigint
 language sql as $$
-  select metastore_private.record_table_change(
-    p_table_id, metastore_private.new_snapshot(p_operation, p_change || ':' || p_table_id, p_job_id), p_rows, p_files)
+  select metastore_private.record_table_change(p_table_id,
+    metastore_private.new_snapshot(p_operation, string_agg(word || ':' || p_table_id, ','), p_job_id), p_rows, p_files)
+  from string_to_table(p_change, ' ') word
 $$;
 
 create or replace function metastore_private.is_visible_at(p_begin bigint, p_end bigint, p_snapshot_id bigint)

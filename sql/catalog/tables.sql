@@ -62,6 +62,7 @@ begin
       select storage_id from pga_storage where storage_id = (v_job.plan ->> 'storageId')::bigint and end_snapshot is null)),
     create_proxy('t', v_name.table_name, v_job.table_id));
   perform append_column(v_job.table_id, v_snapshot_id, c ->> 'name', c ->> 'type') from jsonb_array_elements(p_columns) c;
+  perform partition_table(v_job.table_id, v_snapshot_id, v_job.arguments ->> 'partition_columns');
   perform record_table_change(v_job.table_id, v_snapshot_id);
   return record_result(p_job_id, jsonb_build_object('snapshot_id', v_snapshot_id, 'columns', jsonb_array_length(p_columns)));
 end $$;
@@ -69,7 +70,8 @@ end $$;
 create or replace function metastore_private.describe_table(p_table_id bigint) returns jsonb
 language sql stable as $$
   select jsonb_build_object('id', table_id, 'name', display_name, 'storageId', storage_id, 'directory', path,
-    'isRemoved', end_snapshot is not null,
+    'snapshotId', metastore_private.current_snapshot_id(),
+    'partitionFieldIds', metastore_private.partition_field_ids(table_id, metastore_private.current_snapshot_id()),
     'columns', metastore_private.columns_at(table_id, metastore_private.current_snapshot_id()))
   from metastore_private.known_table where table_id = p_table_id
 $$;

@@ -10,6 +10,7 @@ begin
   where job_id = p_job_id
   returning lane into v_lane;
   delete from staged_rows where job_id = p_job_id;
+  delete from job_input where job_id = p_job_id;
   delete from cancel_request where job_id = p_job_id;
 
   perform wake_job(job_id) from job where state in ('queued', 'running') and p_job_id = any (needs);

@@ -38,16 +38,19 @@ language plpgsql as $$
 declare
   v_table_id bigint := hold_intent(p_intent_id);
 begin
-  insert into staged_file (intent_id, path, record_count, size_bytes, crc32, layout_id, statistics)
-  select p_intent_id, f.path, f."recordCount", f."sizeBytes", f.crc32, layout_id_of(v_table_id, f.layout), f.statistics
-  from jsonb_to_recordset(p_files)
-    as f (path text, "recordCount" bigint, "sizeBytes" bigint, crc32 bigint, layout jsonb, statistics jsonb);
+  insert into staged_file (intent_id, path, record_count, size_bytes, crc32, layout_id, statistics,
+    partition_values, lineage, entries, replaces_file_id)
+  select p_intent_id, f.path, f."recordCount", f."sizeBytes", f.crc32, layout_id_of(v_table_id, f.layout), f.statistics,
+    coalesce(f.partition, '[]'), f.lineage, f.entries, f."replacesFileId"
+  from jsonb_to_recordset(p_files) as f (path text, "recordCount" bigint, "sizeBytes" bigint, crc32 bigint, layout jsonb,
+    statistics jsonb, partition jsonb, lineage jsonb, entries jsonb, "replacesFileId" bigint);
 end $$;
 
 -- The update waits for a commit that is under way, so a committed file is never taken for a leftover.
-create or replace function metastore_private.abandon_writes(p_job_id bigint) returns setof jsonb
+create or replace function metastore_private.abandon_writes(p_job_id bigint, p_intent_id bigint) returns setof jsonb
 language sql as $$
-  update metastore_private.write_intent set is_abandoned = true where job_id = p_job_id
+  update metastore_private.write_intent set is_abandoned = true
+  where job_id = p_job_id and intent_id = coalesce(p_intent_id, intent_id)
   returning jsonb_build_object('id', intent_id, 'tableId', table_id, 'directory', directory)
 $$;
 

@@ -1,8 +1,22 @@
--- A setting with no bounds is true or false.
+-- A setting with no bounds is true or false, and one with a fractional minimum takes fractions.
+-- Names with dashes are the options of the rewrites.
 create or replace function metastore_private.setting_definitions()
-returns table (name text, default_value text, min_value bigint, max_value bigint, description text)
+returns table (name text, default_value text, min_value numeric, max_value numeric, description text)
 language sql immutable as $$
   values
-    ('data_retention_time_in_days', '1', 0::bigint, 90::bigint, 'How far back vacuums keep history readable'),
-    ('fail_safe_days', '7', 0, 3650, 'How long trimmed and swept files can be brought back')
+    ('data_retention_time_in_days', '1', 0::numeric, 90::numeric, 'How far back vacuums keep history readable'),
+    ('fail_safe_days', '7', 0, 3650, 'How long trimmed and swept files can be brought back'),
+    ('target-file-size-bytes', '536870912', 1, 1e15, 'The size of the data files that a rewrite aims for'),
+    ('delete-file-target-size-bytes', '67108864', 1, 1e15, 'The size of the delete files that a rewrite aims for'),
+    ('min-file-size-bytes', null, 0, 1e15, 'Smaller files are candidates; by default 75% of the target'),
+    ('max-file-size-bytes', null, 1, 9223372036854775807, 'Larger files are split; by default 180% of the target'),
+    ('min-input-files', '5', 1, 2147483647, 'A group of this many candidates is rewritten'),
+    ('delete-file-threshold', '2', 0, 2147483647, 'A file with this many delete files is rewritten, even alone'),
+    ('delete-ratio-threshold', '0.1', 0.000001, 1, 'A file with this share of its rows deleted is rewritten, even alone'),
+    ('partial-progress.enabled', 'false', null, null, 'Commit groups as they finish, and go on after one fails'),
+    ('partial-progress.max-commits', '10', 1, 2147483647, 'The most snapshots that partial progress makes'),
+    ('rewrite-all', 'false', null, null, 'Rewrite every file, whatever its size'),
+    ('max-files-to-rewrite', null, 1, 2147483647, 'The most files that one job rewrites, in the whole table'),
+    ('max-file-group-size-bytes', '107374182400', 1, 9223372036854775807, 'The most bytes that are rewritten together'),
+    ('max-concurrent-file-group-rewrites', '5', 1, 2147483647, 'How many groups are rewritten at once')
 $$;

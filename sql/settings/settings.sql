@@ -33,8 +33,10 @@ begin
   select * into v_definition from setting_definitions() where name = p_name;
   if v_definition.min_value is null then
     return checked_boolean(p_name, required(p_name, p_value))::text;
+  elsif scale(v_definition.min_value) > 0 then
+    return checked_fraction(p_name, required(p_name, p_value), v_definition.min_value, v_definition.max_value)::text;
   end if;
-  return checked_integer(p_name, required(p_name, p_value), v_definition.min_value, v_definition.max_value)::text;
+  return checked_integer(p_name, required(p_name, p_value), v_definition.min_value::bigint, v_definition.max_value::bigint)::text;
 end $$;
 
 -- NULL for the whole catalog.

@@ -1,6 +1,7 @@
 import { rm } from 'node:fs/promises';
 import { reportProgress } from '../catalog/jobs.js';
 import type { SourceReference } from '../catalog/loads.js';
+import { partitionColumnsOf } from '../catalog/tables.js';
 import { forEachConcurrently, inBatches } from '../concurrency.js';
 import { MetastoreError, SqlState } from '../errors.js';
 import { prepareLoad } from '../parquet/prepare-load.js';
@@ -33,10 +34,8 @@ export const addFiles: Action<LoadPlan & { source: SourceReference }> = (job) =>
       await forEachConcurrently(copies, DOWNLOADS_IN_FLIGHT, (copy) =>
         source.storage.download(copy.key, copy.localPath),
       );
-      const files = await prepareLoad(engine, copies, table.columns, options);
-      yield files;
-      const spent = new Set([...copies, ...files].map((file) => file.localPath));
-      await Promise.all([...spent].map((path) => rm(path, { force: true })));
+      yield await prepareLoad(engine, copies, table.columns, options, partitionColumnsOf(table));
+      await Promise.all(copies.map((copy) => rm(copy.localPath, { force: true })));
       done += batch.length;
       await reportProgress(job.attempt, { done });
     }

@@ -4,7 +4,7 @@ import type { SourceColumn } from '../model.js';
 import { readColumns } from '../parquet/read-columns.js';
 import type { Action, Job } from './action.js';
 import { openGuardedStorage } from './shared/guarded-storage.js';
-import { openEngine } from './shared/scratch.js';
+import { withEngine } from './shared/scratch.js';
 import { missingSource, openSource, sourceFiles } from './shared/sources.js';
 
 type Plan = { storageId: number } & ({ columns: SourceColumn[] } | { source: SourceReference });
@@ -23,10 +23,11 @@ async function columnsOfFile(
 ): Promise<SourceColumn[]> {
   const { record } = await openGuardedStorage(job, storageId);
   const source = await openSource(job, reference, storageId);
-  const engine = await openEngine(job, record);
   for await (const { key } of sourceFiles(source)) {
-    const localPath = await source.storage.readablePath(key, engine.scratchPath('.parquet'));
-    return readColumns(engine, { localPath, name: source.storage.uri + key });
+    return withEngine(job, record, async (engine) => {
+      const localPath = await source.storage.readablePath(key, engine.scratchPath('.parquet'));
+      return readColumns(engine, { localPath, name: source.storage.uri + key });
+    });
   }
   throw missingSource(source);
 }

@@ -1,6 +1,7 @@
 import { expiredFiles } from '../catalog/deletion-queues.js';
-import { claimExpiries, finishPurge, tablesToPurge } from '../catalog/expiries.js';
+import { claimExpiries, dropUnusedDeleteFiles, finishPurge, tablesToPurge } from '../catalog/expiries.js';
 import type { Action } from './action.js';
+import { purgeMixedFiles } from './rewrite/purge-mixed-files.js';
 import { DeletionReport } from './shared/deletion-report.js';
 import { drainRemovals, execute, placeOf } from './shared/executor.js';
 import { discardDeadLeftovers } from './shared/leftovers.js';
@@ -14,7 +15,9 @@ export const deleteExpiredFiles: Action = async (job) => {
       await drainRemovals(job, table);
       await discardDeadLeftovers(job, table);
       await claimExpiries(attempt, tableId);
+      await purgeMixedFiles(job, table);
       await execute(job, placeOf(table), expiredFiles(attempt, tableId));
+      await dropUnusedDeleteFiles(attempt, tableId);
       if (isDryRun) return;
       await drainRemovals(job, table);
       await finishPurge(attempt, tableId);

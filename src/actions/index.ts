@@ -7,9 +7,12 @@ import { adoptStorage } from './adopt-storage.js';
 import { cleanup } from './cleanup.js';
 import { copyTable } from './copy-table.js';
 import { deleteExpiredFiles } from './delete-expired-files.js';
+import { deleteFrom } from './delete-from.js';
 import { emptyFailSafe } from './empty-fail-safe.js';
 import { expireSnapshots } from './expire-snapshots.js';
 import { removeOrphanFiles } from './remove-orphan-files.js';
+import { rewriteDataFiles } from './rewrite-data-files.js';
+import { rewritePositionDeleteFiles } from './rewrite-position-delete-files.js';
 import { truncateTable } from './truncate-table.js';
 import { undo } from './undo.js';
 import { vacuumDropTable } from './vacuum-drop-table.js';
@@ -26,9 +29,12 @@ export const actions = {
   cleanup,
   copy_table: copyTable,
   delete_expired_files: deleteExpiredFiles,
+  delete_from: deleteFrom,
   empty_fail_safe: emptyFailSafe,
   expire_snapshots: expireSnapshots,
   remove_orphan_files: removeOrphanFiles,
+  rewrite_data_files: rewriteDataFiles,
+  rewrite_position_delete_files: rewritePositionDeleteFiles,
   truncate_table: truncateTable,
   undo,
   vacuum_drop_table: vacuumDropTable,

@@ -65,7 +65,7 @@ export class Attempt {
   readonly read: Calls;
 
   constructor(
-    db: Database,
+    readonly db: Database,
     readonly jobId: number,
     readonly number: number,
     readonly signal: AbortSignal,

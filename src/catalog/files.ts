@@ -1,4 +1,4 @@
-import type { Partition } from '../model.js';
+import type { LoadRows, Partition } from '../model.js';
 
 /** A data or delete file that the catalog lists. */
 export interface CatalogFile {
@@ -15,9 +15,22 @@ export interface FileDescriptor extends CatalogFile {
   recordCount: number;
   /** What is left once expired loads and position deletes are taken out. */
   liveRows: number;
+  deletedRows: number;
   partition: Partition;
   /** The load that brought all of its rows, or null for a rewritten file, which has a lineage column. */
   loadSnapshot: number | null;
   expiredLoads: number[];
   deletes: CatalogFile[];
+}
+
+/** How many rows of one load a delete file removes from one data file. */
+export interface DeleteEntry extends LoadRows {
+  fileId: number;
+}
+
+export interface DeleteFileDescriptor extends CatalogFile {
+  recordCount: number;
+  partition: Partition;
+  /** Only those whose data file, at `path`, is live or may be again. */
+  entries: (DeleteEntry & { path: string })[];
 }

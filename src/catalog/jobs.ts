@@ -13,7 +13,20 @@ export interface JobRow {
 }
 
 /** What `job_files` says of a file. */
-export type Outcome = 'deleted' | 'held' | 'would delete' | 'would hold' | 'left' | 'missing' | 'failed';
+export type Outcome =
+  | 'added'
+  | 'ended'
+  | 'rewritten'
+  | 'would rewrite'
+  | 'would end'
+  | 'would delete rows'
+  | 'deleted'
+  | 'held'
+  | 'would delete'
+  | 'would hold'
+  | 'left'
+  | 'missing'
+  | 'failed';
 
 export interface FileCount {
   outcome: Outcome;
@@ -72,4 +85,17 @@ export function logFiles(
 /** The URI of the first file that the job failed on, and the reason. */
 export function firstFailure(attempt: Attempt): Promise<string | null> {
   return attempt.record.value('first_failure');
+}
+
+export function totalOf(
+  counts: FileCount[],
+  outcomes: Outcome[],
+  detail?: string,
+): { files: number; bytes: number } {
+  return counts
+    .filter((count) => outcomes.includes(count.outcome) && (detail === undefined || count.detail === detail))
+    .reduce((sum, { files, bytes }) => ({ files: sum.files + files, bytes: sum.bytes + bytes }), {
+      files: 0,
+      bytes: 0,
+    });
 }

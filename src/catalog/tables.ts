@@ -1,4 +1,4 @@
-import type { Column, SourceColumn } from '../model.js';
+import type { Column, Layout, SourceColumn } from '../model.js';
 import type { Attempt, JobResult } from './attempt.js';
 
 export interface TableRecord {
@@ -7,8 +7,10 @@ export interface TableRecord {
   storageId: number;
   /** The prefix of the table's keys. It ends in `/`. */
   directory: string;
-  isRemoved: boolean;
+  /** The catalog's snapshot when this was read. */
+  snapshotId: number;
   columns: Column[];
+  partitionFieldIds: number[];
 }
 
 /** Null once the table has been vacuumed away. */
@@ -27,4 +29,12 @@ export function commitTable(attempt: Attempt, columns: SourceColumn[]): Promise<
 /** False while another job holds the lease, and null if the table is gone. */
 export function tryLeaseTable(attempt: Attempt, tableId: number): Promise<boolean | null> {
   return attempt.step.value('try_lease_table', tableId);
+}
+
+export function partitionColumnsOf({ columns, partitionFieldIds }: TableRecord): Column[] {
+  return partitionFieldIds.flatMap((fieldId) => columns.filter((column) => column.fieldId === fieldId));
+}
+
+export function layoutsOf(attempt: Attempt, tableId: number): Promise<Record<number, Layout>> {
+  return attempt.read.value('layouts_of', tableId);
 }

@@ -1,6 +1,6 @@
 import { Interruption, type JobResult } from '../../catalog/attempt.js';
 import { heldUntil } from '../../catalog/history.js';
-import { fileCounts, firstFailure, type FileCount, type Outcome } from '../../catalog/jobs.js';
+import { fileCounts, firstFailure, totalOf, type Outcome } from '../../catalog/jobs.js';
 import { asMetastoreError } from '../../db/errors.js';
 import { MetastoreError, SqlState } from '../../errors.js';
 import { PartialFailure, type Job } from '../action.js';
@@ -10,15 +10,6 @@ const DELETED: Outcome[] = ['deleted', 'would delete'];
 const HELD: Outcome[] = ['held', 'would hold'];
 const VERSIONED_NOTE =
   'The bucket is versioned: deleted objects keep their bytes until its lifecycle rules expire them.';
-
-function total(counts: FileCount[], outcomes: Outcome[], detail?: string): { files: number; bytes: number } {
-  return counts
-    .filter((count) => outcomes.includes(count.outcome) && (detail === undefined || count.detail === detail))
-    .reduce((sum, { files, bytes }) => ({ files: sum.files + files, bytes: sum.bytes + bytes }), {
-      files: 0,
-      bytes: 0,
-    });
-}
 
 /** Runs a job that removes files, part by part, and works out its result from the files it logged. */
 export class DeletionReport {
@@ -57,24 +48,24 @@ export class DeletionReport {
 
   /** How many files of a kind have been removed, for good or to the fail-safe. */
   async removedCount(kind: string): Promise<number> {
-    return total(await fileCounts(this.job.attempt), [...DELETED, ...HELD], kind).files;
+    return totalOf(await fileCounts(this.job.attempt), [...DELETED, ...HELD], kind).files;
   }
 
   /** Throws, with the same figures, if any part or file failed. */
   async result(more: JobResult = {}): Promise<JobResult> {
     const { attempt, isDryRun } = this.job;
     const counts = await fileCounts(attempt);
-    const [held, failedFiles] = [total(counts, HELD), total(counts, ['failed']).files];
+    const [held, failedFiles] = [totalOf(counts, HELD), totalOf(counts, ['failed']).files];
     // An earlier attempt's bytes cannot be told apart by bucket, so none are claimed as freed.
     const freedBytes =
-      this.isVersioned && attempt.number > 1 ? 0 : total(counts, DELETED).bytes - this.versionedBytes;
+      this.isVersioned && attempt.number > 1 ? 0 : totalOf(counts, DELETED).bytes - this.versionedBytes;
     const result = {
       ...total(counts, [...DELETED, ...HELD]),
       bytes_freed: freedBytes,
       bytes_held: held.bytes,
       held_until: held.files > 0 ? await heldUntil(attempt) : null,
       failed_files: failedFiles,
-      left_files: total(counts, ['left']).files,
+      left_files: totalOf(counts, ['left']).files,
       dry_run: isDryRun,
       ...(this.isVersioned && { note: VERSIONED_NOTE }),
       ...more,
@@ -86,7 +77,7 @@ export class DeletionReport {
   }
 
   private async total(outcomes: Outcome[]): Promise<{ files: number; bytes: number }> {
-    return total(await fileCounts(this.job.attempt), outcomes);
+    return totalOf(await fileCounts(this.job.attempt), outcomes);
   }
 
   private async countAsKept(work: () => Promise<void>): Promise<void> {

@@ -6,8 +6,8 @@ import { openTable, type OpenTable } from './open-table.js';
 import { queueStrays, type SweepScope } from './sweep.js';
 
 /** Deletes what this job wrote and can no longer commit. */
-export async function discardOwnLeftovers(job: Job): Promise<void> {
-  for (const intent of await abandonWrites(job.attempt)) {
+export async function discardOwnLeftovers(job: Job, only?: WriteIntent): Promise<void> {
+  for (const intent of await abandonWrites(job.attempt, only)) {
     await discard(job, await openTable(job, intent.tableId), intent, {});
   }
 }

@@ -10,7 +10,7 @@ import type { Engine } from '../../parquet/engine.js';
 import type { DataFile, WriteOptions } from '../../model.js';
 import { tableIdOf, type Job } from '../action.js';
 import { openLiveTable, type OpenTable } from './open-table.js';
-import { openEngine } from './scratch.js';
+import { withEngine } from './scratch.js';
 import { missingSource, openSource } from './sources.js';
 import { TableWriter } from './table-writer.js';
 
@@ -38,9 +38,10 @@ export async function runLoad(
   const table = await openLiveTable(job, tableIdOf(job));
   const { optionsFile } = job.plan;
   const options = optionsFile ? await readOptionsFile(job, optionsFile, table) : job.plan.options;
-  const engine = await openEngine(job, table.storage.record);
   const writer = await TableWriter.declare(job, table);
-  for await (const files of produce({ table, engine, options })) await writer.store(files);
+  await withEngine(job, table.storage.record, async (engine) => {
+    for await (const files of produce({ table, engine, options })) await writer.store(files);
+  });
 
   await job.reach('written');
   const result = await commitLoad(job.attempt, writer.intent, table.columns);

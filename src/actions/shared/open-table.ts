@@ -35,3 +35,8 @@ export async function leaseTable(job: Job, tableId: number): Promise<boolean> {
     await sleep(LEASE_POLL_MS);
   }
 }
+
+/** `path` is below the table's directory. */
+export function uriOf(table: OpenTable, path: string): string {
+  return table.storage.files.uri + table.directory + path;
+}

@@ -13,18 +13,24 @@ export function scratchRoot({ tmpUri, catalogId }: StorageRecord): string {
   return join(parent, `pg-metastore-${catalogId}`);
 }
 
-/** A Parquet engine, with local space, that lasts as long as the attempt. */
-export async function openEngine(job: Job, storage: StorageRecord): Promise<Engine> {
+/** Runs work with a Parquet engine and local space of its own, which are gone afterwards. */
+export async function withEngine<Result>(
+  job: Job,
+  storage: StorageRecord,
+  work: (engine: Engine) => Promise<Result>,
+): Promise<Result> {
   const { jobId, number, signal } = job.attempt;
   const root = scratchRoot(storage);
   await mkdir(root, { recursive: true });
-  const scratchDir = await mkdtemp(join(root, `job-${String(jobId)}-${String(number)}-`));
-  job.defer(() => rm(scratchDir, { recursive: true, force: true }));
-  const engine = await Engine.open({ scratchDir, signal });
-  job.defer(() => {
-    engine.close();
-  });
-  return engine;
+  const scratchDir = await mkdtemp(join(root, `job-${jobId}-${number}-`));
+  let engine: Engine | undefined;
+  try {
+    engine = await Engine.open({ scratchDir, signal });
+    return await work(engine);
+  } finally {
+    engine?.close();
+    await rm(scratchDir, { recursive: true, force: true, maxRetries: 3 });
+  }
 }
 
 type ScratchOwner = Pick<Job['attempt'], 'jobId' | 'number'>;

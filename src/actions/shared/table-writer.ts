@@ -1,7 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { declareWrite, stageFiles, type WriteIntent } from '../../catalog/intents.js';
+import { rm } from 'node:fs/promises';
+import { declareWrite, stageFiles, type NewFile, type WriteIntent } from '../../catalog/intents.js';
+import { partitionColumnsOf } from '../../catalog/tables.js';
 import { MetastoreError, SqlState } from '../../errors.js';
-import type { DataFile } from '../../model.js';
+import { partitionDirectory } from '../../parquet/partition-path.js';
 import type { Job } from '../action.js';
 import type { OpenTable } from './open-table.js';
 
@@ -17,20 +19,28 @@ export class TableWriter {
     return new TableWriter(job, table, await declareWrite(job.attempt, table.id));
   }
 
-  async store(files: DataFile[]): Promise<void> {
+  /** Returns the files' paths below the table's directory. The local files are used up. */
+  async store(files: NewFile[]): Promise<string[]> {
     const named = files.map(({ localPath, ...file }) => ({
       localPath,
-      staged: { ...file, path: `${this.intent.directory}${randomUUID()}.parquet` },
+      staged: { ...file, path: this.newPath(file) },
     }));
     await this.table.storage.files.uploadMany(
       named.map(({ localPath, staged }) => ({ localPath, key: this.table.directory + staged.path })),
     );
+    await Promise.all(files.map((file) => rm(file.localPath, { force: true })));
     await this.checkFreeSpace();
     await stageFiles(
       this.job.attempt,
       this.intent,
       named.map(({ staged }) => staged),
     );
+    return named.map(({ staged }) => staged.path);
+  }
+
+  private newPath(file: Omit<NewFile, 'localPath'>): string {
+    const partition = partitionDirectory(partitionColumnsOf(this.table), file.partition ?? []);
+    return `${this.intent.directory}${partition}${randomUUID()}${'entries' in file ? '-deletes' : ''}.parquet`;
   }
 
   private async checkFreeSpace(): Promise<void> {

@@ -1,0 +1,29 @@
+create or replace function metastore.change_column_type(table_name text, column_name text, column_type text) returns void
+language plpgsql security definer set search_path from current as $$
+declare
+  v_type text := parse_type(column_type);
+  v_table_id bigint := lock_table(table_name);
+  v_column pga_column := require_column(v_table_id, column_name);
+begin
+  if v_type = v_column.column_type then
+    return;
+  elsif not is_widening(v_column.column_type, v_type) then
+    if exists (select from visible_files(v_table_id, current_snapshot_id())) then
+      raise exception 'column "%" can only be widened while the table has files', column_name using errcode = '55000',
+        detail = format('%s to %s is not a widening.', v_column.column_type, v_type),
+        hint = 'Widen within int8 to int64, uint8 to uint64, or float32 to float64; or add a new column.';
+    end if;
+    -- To a reader of files it is another column now.
+    v_column.field_id := reserve_field_ids(v_table_id, v_type);
+    update pga_table_column_stats set (contains_null, contains_nan, min_value, max_value, contains_value) = (false, null, null, null, false)
+    where column_id = v_column.column_id;
+  end if;
+  if is_partition_column(v_column) then
+    perform check_partition_type(v_column.column_name, v_type);
+  end if;
+  v_column.column_type := v_type;
+  perform replace_column(v_column, new_table_snapshot(v_table_id, 'change_column_type', 'altered_table'));
+  perform block_expiry_undo(v_table_id, format('the type of column "%s" has since changed', v_column.column_name));
+end $$;
+
+comment on function metastore.change_column_type is 'Widens a column''s type, or changes it freely while the table has no files';

@@ -1,0 +1,38 @@
+-- p_planned_at is the snapshot before the job listed its inputs. p_result has the rows that it found.
+create or replace function metastore_private.commit_delete(
+  p_job_id bigint, p_intent_id bigint, p_planned_at bigint, p_result jsonb
+) returns jsonb
+language plpgsql set plan_cache_mode = force_custom_plan as $$
+declare
+  v_table_id bigint := hold_intent(p_intent_id);
+  v_inputs record;
+  v_snapshot_id bigint;
+begin
+  perform lock_history();
+  perform check_inputs_unchanged(p_job_id, v_table_id, 'data', array[p_intent_id]);
+  if exists (
+    select from table_snapshot join pga_snapshot using (snapshot_id)
+    where table_id = v_table_id and snapshot_id > p_planned_at and operation in ('undo', 'change_column_type'))
+  then
+    perform raise_conflict('Rows came back, or a type changed, after it had looked.');
+  end if;
+  -- Even if no row matched: an expired row might have.
+  perform block_expiry_undo(v_table_id, format('job %s has since deleted rows', p_job_id));
+
+  select array_agg(file_id) filter (where is_emptied) as emptied, array_agg(file_id) filter (where not is_emptied) as thinned,
+    count(*) as files
+  into v_inputs from job_input where job_id = p_job_id and intent_id = p_intent_id;
+  if v_inputs.files = 0 then
+    perform drop_intent(p_job_id, p_intent_id);
+    return record_result(p_job_id, p_result);
+  end if;
+
+  v_snapshot_id := new_table_snapshot(v_table_id, 'delete_from', 'deleted_from_table', p_job_id, (p_result ->> 'rows')::bigint, v_inputs.files);
+  update pga_data_file set end_snapshot = v_snapshot_id where data_file_id = any (v_inputs.emptied);
+  perform log_inputs(p_job_id, v_table_id, v_inputs.emptied, 'ended', 'data file');
+  perform log_inputs(p_job_id, v_table_id, v_inputs.thinned, 'rows deleted', 'data file');
+  perform register_staged_files(p_job_id, p_intent_id, v_snapshot_id, reserve_staged_file_ids(p_intent_id));
+  perform end_spent_delete_files(p_job_id, v_table_id, v_snapshot_id);
+  perform refresh_statistics(v_table_id);
+  return record_result(p_job_id, p_result || jsonb_build_object('snapshot_id', v_snapshot_id));
+end $$;

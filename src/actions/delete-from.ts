@@ -1,0 +1,108 @@
+import { Interruption } from '../catalog/attempt.js';
+import type { FileDescriptor } from '../catalog/files.js';
+import { reportProgress } from '../catalog/jobs.js';
+import { Inputs } from '../catalog/rewrites.js';
+import { layoutsOf } from '../catalog/tables.js';
+import { packInOrder, sumOf } from '../collections.js';
+import type { Layout } from '../model.js';
+import { findRows } from '../parquet/deletes/find-rows.js';
+import type { Engine } from '../parquet/engine.js';
+import { asEvaluationError } from '../query/predicate/evaluation-error.js';
+import { translatePredicate } from '../query/predicate/translate-predicate.js';
+import { tableIdOf, type Action } from './action.js';
+import { checkRowCount } from './rewrite/checks.js';
+import type { PredicateLocale } from './rewrite/partition-chooser.js';
+import { readInputs } from './rewrite/read-inputs.js';
+import { openLiveTable, uriOf, type OpenTable } from './shared/open-table.js';
+import { withEngine } from './shared/scratch.js';
+import { TableWriter } from './shared/table-writer.js';
+
+const BATCH_FILES = 1000;
+/** Bounds the scratch space for files from S3. */
+const BATCH_BYTES = 2 * 1024 ** 3;
+
+interface Deletion {
+  table: OpenTable;
+  layouts: Record<number, Layout>;
+  inputs: Inputs<'data'>;
+  conditionSql: string;
+  /** None in a dry run. */
+  writer: TableWriter | undefined;
+  totals: {
+    rows: number;
+    files: number;
+    bytes: number;
+    removed_data_files_count: number;
+    added_delete_files_count: number;
+  };
+}
+
+export const deleteFrom: Action<PredicateLocale & { predicate: string }> = async (job) => {
+  const { attempt, plan } = job;
+  const table = await openLiveTable(job, tableIdOf(job));
+  const predicate = await translatePredicate(plan.predicate, table.columns, { ...plan, db: attempt.db });
+  const inputs = await Inputs.list(attempt, table.id, 'data', predicate.filter);
+  const deletion: Deletion = {
+    table,
+    inputs,
+    layouts: await layoutsOf(attempt, table.id),
+    conditionSql: predicate.sql,
+    writer: job.isDryRun ? undefined : await TableWriter.declare(job, table),
+    totals: { rows: 0, files: 0, bytes: 0, removed_data_files_count: 0, added_delete_files_count: 0 },
+  };
+
+  let done = 0;
+  try {
+    for await (const partition of inputs.byPartition(BATCH_FILES)) {
+      for (const files of packInOrder(partition, BATCH_BYTES, (file) => file.sizeBytes)) {
+        await withEngine(job, table.storage.record, (engine) => deleteFromFiles(deletion, engine, files));
+        await reportProgress(attempt, { done: (done += files.length), total: inputs.count });
+      }
+    }
+  } catch (error) {
+    // A delete takes no lease, so that loads never wait for maintenance, and its files may have moved on.
+    if (!(error instanceof Interruption)) await inputs.checkUnchanged();
+    throw asEvaluationError(error);
+  }
+
+  const result = { ...deletion.totals, snapshot_id: null, dry_run: job.isDryRun };
+  if (!deletion.writer) return result;
+  await job.reach('written');
+  const committed = await inputs.commitDelete(deletion.writer.intent, table.snapshotId, result);
+  await job.reach('committed');
+  return committed;
+};
+
+async function deleteFromFiles(deletion: Deletion, engine: Engine, files: FileDescriptor[]): Promise<void> {
+  const { table, inputs, writer, totals } = deletion;
+  const readable = await readInputs(engine, table, deletion.layouts, files);
+  const matches = await findRows(engine, readable, table.columns, deletion.conditionSql);
+  const matchedRows = new Map<number, number>();
+  for (const { fileId, recordCount } of matches.counts)
+    matchedRows.set(fileId, (matchedRows.get(fileId) ?? 0) + recordCount);
+  const touched = files.filter((file) => matchedRows.has(file.id));
+  const emptied = touched.filter((file) => matchedRows.get(file.id) === file.liveRows);
+  const thinned = touched.filter((file) => !emptied.includes(file));
+
+  totals.rows += sumOf(matches.counts, (count) => count.recordCount);
+  totals.files += touched.length;
+  totals.bytes += sumOf(touched, (file) => file.sizeBytes);
+  totals.removed_data_files_count += emptied.length;
+  totals.added_delete_files_count += Math.min(thinned.length, 1);
+  if (!writer) {
+    await inputs.log(emptied, 'would end', 'data file');
+    await inputs.log(thinned, 'would delete rows', 'data file');
+    return;
+  }
+
+  await inputs.assign(writer.intent, touched, emptied);
+  if (!thinned[0]) return;
+  const thinnedIds = new Set(thinned.map((file) => file.id));
+  const entries = matches.counts.filter((count) => thinnedIds.has(count.fileId));
+  const deleteFile = await matches.write(thinned.map(({ id, path }) => ({ id, uri: uriOf(table, path) })));
+  checkRowCount(
+    deleteFile.recordCount,
+    sumOf(entries, (entry) => entry.recordCount),
+  );
+  await writer.store([{ ...deleteFile, entries, partition: thinned[0].partition }]);
+}
