@@ -38,6 +38,13 @@ async function compare(model) {
     expected[snapshot.id] = model.isReadable(snapshot) ? model.idsAt(snapshot) : '55000';
   }
   expect(actual).toEqual(expected);
+
+  const readable = model.snapshots.filter((snapshot) => model.isReadable(snapshot));
+  for (const snapshot of [undefined, readable[readable.length >> 1]]) {
+    expect(await lake.query(`select * from ${model.name} order by id`, snapshot?.id)).toEqual(
+      model.textRowsAt(snapshot),
+    );
+  }
 }
 
 async function dropForGood(model) {

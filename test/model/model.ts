@@ -1,12 +1,15 @@
 /** What one table should hold. It knows rows and snapshots, and nothing of files. */
 export class TableModel {
-  /** Each row is `{ id, load }`. Rows of expired loads stay here, since an expiry can be undone. */
+  /** Each row is `{ id, load, columns }`, and has its id in each column that it was loaded with.
+   * Rows of expired loads stay here, since an expiry can be undone. */
   rows = [];
-  /** Each is `{ id, rows, trim, isRemoved }`, oldest first. */
+  /** The columns besides `id`. Each is `{ key, name }`, where the key outlives a rename. */
+  columns = [];
+  /** Each is `{ id, rows, columns, trim, isRemoved }`, oldest first. */
   snapshots = [];
-  /** Each is `{ snapshotId, expiry }`. */
+  /** Each is `{ snapshotId, ids, expiry }`. */
   loads = [];
-  /** Each is `{ jobId, load, canUndo }`. */
+  /** Each is `{ jobId, load, canUndo }`. `canUndo` is undefined where only the files could tell. */
   expiries = [];
   /** Each is `{ jobId, canUndo }`. */
   trims = [];
@@ -19,7 +22,13 @@ export class TableModel {
   /** Notes the present rows as this snapshot's, if it is new. */
   record(snapshotId, isRemoved) {
     if (snapshotId <= this.snapshots.at(-1)?.id) return;
-    this.snapshots.push({ id: snapshotId, rows: [...this.rows], trim: undefined, isRemoved });
+    this.snapshots.push({
+      id: snapshotId,
+      rows: [...this.rows],
+      columns: [...this.columns],
+      trim: undefined,
+      isRemoved,
+    });
   }
 
   idsAt(snapshot = this) {
@@ -27,6 +36,17 @@ export class TableModel {
       .filter((row) => !row.load.expiry)
       .map((row) => row.id)
       .sort((a, b) => a - b);
+  }
+
+  /** As `select * ... order by id` would print them. */
+  textRowsAt(snapshot = this) {
+    return this.idsAt(snapshot).map((id) => {
+      const loadedWith = snapshot.rows.find((row) => row.id === id).columns.map(({ key }) => key);
+      return [
+        String(id),
+        ...snapshot.columns.map(({ key }) => (loadedWith.includes(key) ? String(id) : null)),
+      ];
+    });
   }
 
   isReadable(snapshot) {

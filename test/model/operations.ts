@@ -9,16 +9,22 @@ const refused = (promise) => expect(promise).rejects.toMatchObject({ code: '5500
  */
 export const OPERATIONS = {
   load: {
-    weight: 5,
+    weight: 9,
     async run(lake, model, pick) {
       const ids = Array.from({ length: 1 + (pick % 3) }, () => model.nextId++);
-      const load = { snapshotId: await lake.load(model.name, ...ids), expiry: undefined };
+      const columns = [...model.columns];
+      const query = `select ${['id', ...columns.map(({ name }) => `id as ${name}`)]} from unnest(array[${ids}]) id`;
+      const load = {
+        snapshotId: (await lake.run('copy_table($1, $2)', [model.name, query])).snapshot_id,
+        ids,
+        expiry: undefined,
+      };
       model.loads.push(load);
-      model.rows.push(...ids.map((id) => ({ id, load })));
+      model.rows.push(...ids.map((id) => ({ id, load, columns })));
     },
   },
   truncate: {
-    weight: 2,
+    weight: 1,
     async run(lake, model) {
       await lake.run('truncate_table($1)', [model.name]);
       model.rows = [];
@@ -56,7 +62,7 @@ export const OPERATIONS = {
     },
   },
   expire: {
-    weight: 2,
+    weight: 4,
     async run(lake, model, pick) {
       const load = choose(
         model.loads.filter((each) => !each.expiry),
@@ -74,6 +80,7 @@ export const OPERATIONS = {
       const expiry = choose(model.expiries, pick);
       if (!expiry) return false;
       const undoing = lake.run('undo($1)', [expiry.jobId]);
+      expiry.canUndo ??= await undoing.then(Boolean, () => false);
       if (!expiry.canUndo) return refused(undoing);
       await undoing;
       expiry.load.expiry = undefined;
@@ -81,10 +88,13 @@ export const OPERATIONS = {
     },
   },
   deleteExpired: {
-    weight: 1,
+    weight: 3,
     async run(lake, model) {
       await lake.run('delete_expired_files($1)', [model.name]);
       model.blockExpiryUndo();
+      const stored = await lake.rowsOf([...(await lake.storedKeys(model.name)), ...(await lake.heldKeys())]);
+      const expiredIds = model.loads.filter((load) => load.expiry).flatMap((load) => load.ids);
+      expect(stored.filter((row) => expiredIds.includes(row.id))).toEqual([]);
     },
   },
   vacuum: {
@@ -110,6 +120,49 @@ export const OPERATIONS = {
       await undoing;
       for (const snapshot of model.snapshots) if (snapshot.trim === trim) snapshot.trim = undefined;
       model.trims = model.trims.filter((each) => each !== trim);
+    },
+  },
+  deleteRows: {
+    weight: 3,
+    async run(lake, model, pick) {
+      const before = model.idsAt().length;
+      const { rows } = await lake.run('delete_from($1, $2)', [model.name, `id % 4 = ${pick % 4}`]);
+      model.rows = model.rows.filter((row) => row.id % 4 !== pick % 4);
+      model.blockExpiryUndo();
+      expect(rows).toBe(before - model.idsAt().length);
+    },
+  },
+  rewriteData: {
+    weight: 5,
+    async run(lake, model, pick) {
+      const sort = pick % 2 ? ['sort', 'id desc'] : ['binpack', null];
+      const options =
+        pick % 3 ? { 'rewrite-all': true } : { 'min-input-files': 2, 'max-files-to-rewrite': 2 };
+      await lake.run('rewrite_data_files($1, $2, $3, $4)', [model.name, ...sort, options]);
+      for (const expiry of model.expiries) expiry.canUndo &&= undefined;
+    },
+  },
+  rewriteDeletes: {
+    weight: 1,
+    run: (lake, model) =>
+      lake.run(`rewrite_position_delete_files($1, '{"rewrite-all": true}')`, [model.name]),
+  },
+  // Two names only, so that one often comes back as another column.
+  changeColumns: {
+    weight: 3,
+    async run(lake, model, pick) {
+      const [name, other] = pick % 2 ? ['a', 'b'] : ['b', 'a'];
+      const has = (wanted) => model.columns.some((column) => column.name === wanted);
+      if (!has(name)) {
+        await lake.call(`add_column($1, $2, 'int64')`, [model.name, name]);
+        model.columns.push({ key: Symbol(name), name });
+      } else if (has(other) || pick % 3 === 0) {
+        await lake.call('delete_column($1, $2)', [model.name, name]);
+        model.columns = model.columns.filter((column) => column.name !== name);
+      } else {
+        await lake.call('rename_column($1, $2, $3)', [model.name, name, other]);
+        model.columns = model.columns.map(({ key }) => ({ key, name: other }));
+      }
     },
   },
   emptyFailSafe: {

@@ -60,7 +60,7 @@ export class DeletionReport {
     const freedBytes =
       this.isVersioned && attempt.number > 1 ? 0 : totalOf(counts, DELETED).bytes - this.versionedBytes;
     const result = {
-      ...total(counts, [...DELETED, ...HELD]),
+      ...totalOf(counts, [...DELETED, ...HELD]),
       bytes_freed: freedBytes,
       bytes_held: held.bytes,
       held_until: held.files > 0 ? await heldUntil(attempt) : null,
