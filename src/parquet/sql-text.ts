@@ -20,6 +20,10 @@ export function escapeGlob(path: string): string {
   return path.replace(/[*?[]/g, '[$&]');
 }
 
+export function pathList(paths: readonly string[]): string {
+  return `[${paths.map((path) => quoteText(escapeGlob(path))).join(', ')}]`;
+}
+
 /**
  * A FROM item over files of one schema, with columns `c0`, `c1` and so on. Going by position keeps users'
  * names from hiding DuckDB's own `file_index` and `file_row_number`.
@@ -29,11 +33,10 @@ export function parquetSource(
   columnCount: number,
   { alias = 'file', int96As = 'timestamp' } = {},
 ): string {
-  const list = paths.map((path) => quoteText(escapeGlob(path))).join(', ');
   const names = Array.from({ length: columnCount }, (_, index) => `c${index}`).join(', ');
   // Otherwise a directory `id=77/` overwrites column `id`, and filters skip row groups that hold NaN.
   const options = `hive_partitioning = false, can_have_nan = true, int96_as = '${int96As}'`;
-  return `read_parquet([${list}], ${options}) as ${alias}(${names})`;
+  return `read_parquet(${pathList(paths)}, ${options}) as ${alias}(${names})`;
 }
 
 /** A FROM item that holds these rows. DuckDB plans long lists much faster than long VALUES. */

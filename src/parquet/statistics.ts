@@ -9,27 +9,65 @@ import { parseType } from './types.js';
 
 const CHECKSUMS_IN_FLIGHT = 8;
 /** The count, the minimum, the maximum and whether there is a NaN. */
-const AGGREGATES_PER_COLUMN = 4;
+export const AGGREGATES_PER_COLUMN = 4;
 
-export interface UnmeasuredFile extends LaidOutFile {
+interface UnmeasuredFile extends LaidOutFile {
   footer: Footer;
 }
 
-/** Measures files of one layout in one scan, which also proves that every page decodes. */
+/** Files of one layout. */
+export type FileGroup = readonly [UnmeasuredFile, ...UnmeasuredFile[]];
+
+/** By field id, a column's aggregates in each file. */
+export type Aggregates = Map<number, TextRow[]>;
+
+/** Measures files in one scan of the columns that are not `known`, which also proves that their pages decode. */
 export async function measureFiles(
   engine: Engine,
-  files: readonly [UnmeasuredFile, ...UnmeasuredFile[]],
+  files: FileGroup,
   columns: readonly Column[],
+  known: Aggregates = new Map(),
 ): Promise<DataFile[]> {
-  const aggregates = columns.flatMap((column) => aggregatesOf(valueOf(files[0].layout, column), column));
-  const rows = await engine.rows(
-    `select file_index, count(*), ${aggregates.join(', ')} from ${sourceOf(files)} group by file_index`,
-  );
-  const rowsByFile = new Map(rows.map(([index, ...row]) => [Number(index), row]));
-  return pMap(files, (file, index) => toDataFile(file, columns, rowsByFile.get(index) ?? []), {
+  const unknown = columns.filter(({ fieldId }) => !known.has(fieldId));
+  const aggregates = new Map([...known, ...(await scanAggregates(engine, files, unknown))]);
+  const measure = async (file: UnmeasuredFile, index: number): Promise<DataFile> => ({
+    localPath: file.localPath,
+    layout: file.layout,
+    recordCount: file.footer.recordCount,
+    sizeBytes: file.footer.fileSizeBytes,
+    statistics: columns.map((column) =>
+      toStatistics(file, column, aggregates.get(column.fieldId)?.[index] ?? []),
+    ),
+    crc32: await crc32OfFile(file.localPath),
+  });
+  return pMap(files, measure, {
     concurrency: CHECKSUMS_IN_FLIGHT,
     ...(engine.signal && { signal: engine.signal }),
   });
+}
+
+async function scanAggregates(
+  engine: Engine,
+  files: FileGroup,
+  columns: readonly Column[],
+): Promise<Aggregates> {
+  if (columns.length === 0) return new Map();
+  const terms = columns.flatMap((column) => aggregatesOf(valueOf(files[0].layout, column), column));
+  const rows = await engine.rows(
+    `select file_index, count(*), ${terms.join(', ')} from ${sourceOf(files)} group by file_index`,
+  );
+  const rowsByFile = new Map(rows.map(([index, ...row]) => [Number(index), row]));
+  const byFile = files.map(({ footer }, index) => {
+    const [count = 0, ...row] = rowsByFile.get(index) ?? [];
+    if (Number(count) === footer.recordCount) return row;
+    throw new StatementError(`The row groups declare ${footer.recordCount} rows, and hold ${count}.`);
+  });
+  return new Map(
+    columns.map(({ fieldId }, index) => [
+      fieldId,
+      byFile.map((row) => row.slice(index * AGGREGATES_PER_COLUMN, (index + 1) * AGGREGATES_PER_COLUMN)),
+    ]),
+  );
 }
 
 function aggregatesOf(value: string, column: Column): string[] {
@@ -42,31 +80,6 @@ function aggregatesOf(value: string, column: Column): string[] {
     format?.print(`max(${ordered})`) ?? 'null',
     isFloat(type) ? `bool_or(isnan(${value}))` : 'null',
   ];
-}
-
-async function toDataFile(file: UnmeasuredFile, columns: readonly Column[], row: TextRow): Promise<DataFile> {
-  const { localPath, layout, footer } = file;
-  const [count, ...aggregates] = row;
-  const recordCount = Number(count ?? 0);
-  if (recordCount !== footer.recordCount) {
-    throw new StatementError(`The row groups declare ${footer.recordCount} rows, and hold ${recordCount}.`);
-  }
-  const statistics = columns.map((column, index) =>
-    toStatistics(
-      file,
-      column,
-      aggregates.slice(index * AGGREGATES_PER_COLUMN, (index + 1) * AGGREGATES_PER_COLUMN),
-    ),
-  );
-  const sizeBytes = footer.fileSizeBytes;
-  return {
-    localPath,
-    layout,
-    recordCount,
-    sizeBytes,
-    statistics,
-    crc32: await crc32OfFile(localPath),
-  };
 }
 
 function toStatistics(

@@ -2,6 +2,7 @@ import { mkdir, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import pMap from 'p-map';
 import type { Engine } from './engine.js';
+import { readFooterAggregates } from './footer-statistics.js';
 import { readFooter } from './footer.js';
 import type { Column, DataFile, WriteOptions } from '../model.js';
 import { quoteText } from './sql-text.js';
@@ -33,7 +34,8 @@ export async function writeDataFiles(
   const directory = engine.scratchPath();
   await mkdir(directory);
   const settings = [...encodingOf(options), fieldIdsOf(columns)];
-  if (splitBy) settings.push(`partition_by (${splitBy})`);
+  // Unless told, threads write their row groups as they finish them once there is a size limit.
+  settings.push(splitBy ? `partition_by (${splitBy})` : 'preserve_order true');
   if (fileBytes < Infinity) settings.push(`file_size_bytes ${fileBytes}`);
   await copy(engine, selectSql, fileBytes < Infinity ? directory : join(directory, 'data.parquet'), settings);
   // DuckDB numbers the files in the order of their rows.
@@ -50,7 +52,9 @@ export async function writeDataFiles(
     { concurrency: FOOTERS_IN_FLIGHT },
   );
   const [first, ...others] = files.filter(({ footer }) => footer.recordCount > 0);
-  return first ? measureFiles(engine, [first, ...others], columns) : [];
+  if (!first) return [];
+  const group = [first, ...others] as const;
+  return measureFiles(engine, group, columns, await readFooterAggregates(engine, group));
 }
 
 /** Writes a SELECT as one file without field ids, to stand in for a user's file. Returns its path. */

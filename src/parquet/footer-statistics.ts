@@ -1,0 +1,64 @@
+import type { Column } from '../model.js';
+import { boundFormatOf, isFloat } from './bounds.js';
+import { toDuckDb } from './duckdb-types.js';
+import type { Engine } from './engine.js';
+import { pathList } from './sql-text.js';
+import { type Aggregates, AGGREGATES_PER_COLUMN, type FileGroup } from './statistics.js';
+import { baseName, childrenOf, parseType } from './types.js';
+
+/**
+ * The aggregates of each column whose footers state them exactly, in every row group of every file.
+ * Only for files that we have just written, in the columns' order: other writers get footers wrong.
+ */
+export async function readFooterAggregates(engine: Engine, files: FileGroup): Promise<Aggregates> {
+  const [{ layout, footer }] = files;
+  let chunk = 0;
+  const candidates = layout.flatMap((column, index) => {
+    const own = chunk;
+    chunk += footer.columns[index]?.leaves.length ?? 0;
+    return isStatedInFooter(column) ? [{ column, terms: termsOf(column, own) }] : [];
+  });
+  const aggregates: Aggregates = new Map();
+  if (candidates.length === 0) return aggregates;
+  const paths = files.map((file) => file.localPath);
+  const rows = await engine.rows(`select file_name, ${candidates.flatMap(({ terms }) => terms).join(', ')}
+    from parquet_metadata(${pathList(paths)}) group by file_name`);
+  const rowsByPath = new Map(rows.map(([path, ...row]) => [path, row]));
+  const width = AGGREGATES_PER_COLUMN + 1;
+  for (const [index, { column }] of candidates.entries()) {
+    const byFile = paths.map((path) => rowsByPath.get(path)?.slice(index * width, (index + 1) * width) ?? []);
+    if (byFile.every(([isExact]) => isExact === 'true'))
+      aggregates.set(
+        column.fieldId,
+        byFile.map((row) => row.slice(1)),
+      );
+  }
+  return aggregates;
+}
+
+/** A footer counts the NULLs of leaves alone, and DuckDB prints the bounds of blobs ambiguously. */
+function isStatedInFooter(column: Column): boolean {
+  const type = parseType(column.type);
+  return childrenOf(type).length === 0 && baseName(type) !== 'blob';
+}
+
+/** Whether the footer is exact, then the aggregates. It is not for long text, nor where there is a NaN. */
+function termsOf(column: Column, chunk: number): string[] {
+  const type = parseType(column.type);
+  const format = boundFormatOf(type);
+  const over = (aggregate: string): string => `(${aggregate} filter (column_id = ${chunk}))`;
+  const [min, max] = ['min', 'max'].map((side) => `try_cast(stats_${side}_value as ${toDuckDb(type)})`);
+  const conditions = ['stats_null_count is not null'];
+  if (isFloat(type)) conditions.push('(stats_nan_count = 0 or stats_null_count = row_group_num_rows)');
+  if (format) {
+    conditions.push(`(stats_null_count = row_group_num_rows
+      or (min_is_exact and max_is_exact and ${min} is not null and ${max} is not null))`);
+  }
+  return [
+    over(`bool_and((${conditions.join(' and ')}) is true)`),
+    over('sum(row_group_num_rows - stats_null_count)'),
+    format?.print(over(`min(${min})`)) ?? 'null',
+    format?.print(over(`max(${max})`)) ?? 'null',
+    'false',
+  ];
+}
