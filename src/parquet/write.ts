@@ -17,7 +17,7 @@ const DEFAULTS = { compression: 'snappy', compression_level: 3, row_group_size: 
 const FOOTERS_IN_FLIGHT = 8;
 
 interface Splitting {
-  /** A file ends once it is this large. Infinity gives one file. */
+  /** A file ends once it is this large. Infinity gives one file, and only that keeps a parallel SELECT's order. */
   fileBytes?: number;
   /** An extra column of the SELECT, which is not written. Each of its values gets files of its own. */
   splitBy?: string;
@@ -34,11 +34,10 @@ export async function writeDataFiles(
   const directory = engine.scratchPath();
   await mkdir(directory);
   const settings = [...encodingOf(options), fieldIdsOf(columns)];
-  // Unless told, threads write their row groups as they finish them once there is a size limit.
-  settings.push(splitBy ? `partition_by (${splitBy})` : 'preserve_order true');
+  if (splitBy) settings.push(`partition_by (${splitBy})`);
   if (fileBytes < Infinity) settings.push(`file_size_bytes ${fileBytes}`);
   await copy(engine, selectSql, fileBytes < Infinity ? directory : join(directory, 'data.parquet'), settings);
-  // DuckDB numbers the files in the order of their rows.
+  // DuckDB numbers the files as it writes them.
   const names = (await readdir(directory, { recursive: true }))
     .filter((name) => name.endsWith('.parquet'))
     .sort(new Intl.Collator('en', { numeric: true }).compare);

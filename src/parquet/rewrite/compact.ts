@@ -39,7 +39,8 @@ export async function compactFiles(
     compression: commonCodec(inputs),
     row_group_size: rowGroupSize((targetBytes * rowCount) / inputBytes),
   };
-  const fileBytes = spreadRemainder(inputBytes, targetBytes);
+  // DuckDB keeps an order only within a single file, which `resize` then cuts up.
+  const fileBytes = sortOrder.length > 0 ? Infinity : spreadRemainder(inputBytes, targetBytes);
   const written = await writeDataFiles(engine, sql, [...columns, lineage], options, { fileBytes });
   return withLineage(engine, await resize(engine, written, targetBytes, options));
 }
