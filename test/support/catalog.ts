@@ -87,8 +87,12 @@ export async function createCatalog() {
       const roleUrl = Object.assign(new URL(url), { username: role, password: 'secret' }).href;
       return { ...(await connectTo(roleUrl)), role, url: roleUrl };
     },
-    async startWorker({ url: workerUrl = url, env = {} } = {}) {
-      const worker = await startWorkerProcess(workerUrl, { TMPDIR: dir, ...env });
+    async startWorker({ url: workerUrl = url, env = {}, queryPort = false } = {}) {
+      const worker = await startWorkerProcess(
+        workerUrl,
+        { TMPDIR: dir, ...env },
+        queryPort ? { queryPort: 0 } : {},
+      );
       workers.push(worker);
       return worker;
     },

@@ -33,10 +33,15 @@ export async function diskRoot(path) {
 }
 
 /** A catalog with a worker, the storage `lake` and its folder `inbox`. */
-export async function createLake({ on = 'disk', versioned = false, options = undefined } = {}) {
+export async function createLake({
+  on = 'disk',
+  versioned = false,
+  options = undefined,
+  queryPort = false,
+} = {}) {
   const catalog = await createCatalog();
   const root = on === 's3' ? await createBucket({ versioned }) : await diskRoot(join(catalog.dir, 'lake'));
-  const worker = await catalog.startWorker();
+  const worker = await catalog.startWorker({ queryPort });
   const db = openDatabase({ connectionString: catalog.url, applicationName: 'test' });
   await catalog.run(`add_storage('lake', $1, $2, $3)`, [
     root.uri,

@@ -24,9 +24,10 @@ const worker = await startWorker({
   connectionString: process.env.DATABASE_URL,
   logger: pino({ level: process.env.WORKER_LOG_LEVEL ?? 'silent' }),
   onPoint,
+  ...JSON.parse(process.argv[2]),
 });
 process.on('SIGTERM', () => worker.stop());
 process.on('disconnect', () => process.exit());
-process.send({ ready: true });
+process.send({ ready: true, queryPort: worker.queryPort });
 await worker.stopped;
 process.exit();

@@ -5,8 +5,8 @@ import { fileURLToPath } from 'node:url';
 const ENTRY = fileURLToPath(new URL('./worker-process.mjs', import.meta.url));
 
 /** Starts a worker from dist/ in a process of its own. */
-export async function startWorkerProcess(url, env = {}) {
-  const child = fork(ENTRY, {
+export async function startWorkerProcess(url, env = {}, options = {}) {
+  const child = fork(ENTRY, [JSON.stringify(options)], {
     env: { ...process.env, UV_THREADPOOL_SIZE: '16', ...env, DATABASE_URL: url },
     execArgv: [],
   });
@@ -30,11 +30,13 @@ export async function startWorkerProcess(url, env = {}) {
     return exited;
   };
 
-  if (!(await Promise.race([message((received) => received.ready), exited]))?.ready) {
+  const started = await Promise.race([message((received) => received.ready), exited]);
+  if (!started?.ready) {
     throw new Error('the worker did not start');
   }
   return {
     pid: child.pid,
+    queryPort: started.queryPort,
     exited,
     stop: () => signal('SIGTERM'),
     kill: () => signal('SIGKILL'),
