@@ -1,11 +1,14 @@
 // Usage: npm run bench [-- NAME...]
 import { availableParallelism } from 'node:os';
+import { compact, compactTenfold } from './compact.js';
 import { deleteLocal } from './delete-local.js';
 import { largeExpiry } from './large-expiry.js';
 import { formatFigure, ROUNDS, type Benchmark } from './support/measure.js';
 import { sweepMemory } from './sweep-memory.js';
 
 const BENCHMARKS: Record<string, Benchmark> = {
+  compact,
+  'compact-tenfold': compactTenfold,
   'delete-local': deleteLocal,
   'large-expiry': largeExpiry,
   'sweep-memory': sweepMemory,
