@@ -1,6 +1,6 @@
 -- All that a reader needs: first a row that describes the table, then a row for each file.
 create or replace function metastore_caller.plan_scan(
-  p_table_name text, p_snapshot_id bigint, p_at text default null, p_tag text default null
+  p_table_name text, p_snapshot_id bigint, p_at text default null, p_tag text default null, p_filter jsonb default null
 ) returns setof jsonb
 language plpgsql security definer set search_path from current as $$
 declare
@@ -12,5 +12,5 @@ begin
   elsif p_at is not null and p_snapshot_id is null then
     v_snapshot_id := snapshot_at(required('the time', parse_time_bound('the time', p_at)));
   end if;
-  return query select * from scan_plan(v_table_id, v_snapshot_id);
+  return query select * from scan_plan(v_table_id, v_snapshot_id, p_filter);
 end $$;

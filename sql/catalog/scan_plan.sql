@@ -10,8 +10,9 @@ begin
 end $$;
 
 -- STABLE, so that the check and the list see the same catalog even while history is trimmed.
-create or replace function metastore_private.scan_plan(p_table_id bigint, p_snapshot_id bigint) returns setof jsonb
-language plpgsql stable as $$
+create or replace function metastore_private.scan_plan(p_table_id bigint, p_snapshot_id bigint, p_filter jsonb)
+returns setof jsonb
+language plpgsql stable set jit = off as $$
 declare
   v_snapshot_id bigint := readable_snapshot(p_table_id, p_snapshot_id);
   v_table known_table := (select t from known_table t where table_id = p_table_id);
@@ -19,11 +20,14 @@ begin
   return query
     select jsonb_build_object('snapshotId', v_snapshot_id, 'columns', columns_at(p_table_id, v_snapshot_id),
       'storage', jsonb_build_object('uri', uri, 'options', options),
-      'layouts', (select jsonb_object_agg(layout_id, columns) from file_layout where table_id = p_table_id))
+      'directory', v_table.path, 'layouts', layouts_of(p_table_id))
     from pga_storage where storage_id = v_table.storage_id;
+  -- A reader asks for no file when it needs the columns to make its filter.
   return query
-    select jsonb_build_object('key', v_table.path || path, 'sizeBytes', file_size_bytes, 'layoutId', layout_id)
-    from visible_files(p_table_id, v_snapshot_id) where live_rows > 0 order by data_file_id;
+    select descriptor from file_descriptors(p_table_id, v_snapshot_id)
+    where p_filter is distinct from '{"or": []}' and live_rows > 0
+      and (p_filter is null or file_may_match(data_file_id, p_filter))
+    order by data_file_id;
 end $$;
 
 create or replace function metastore_private.snapshot_files(p_table_id bigint, p_snapshot_id bigint)

@@ -3,6 +3,7 @@ import type { Database } from '../db/database.js';
 import { asMetastoreError, sqlStateOf } from '../db/errors.js';
 import type { Column, Layout } from '../model.js';
 import type { StorageOptions } from '../storage/storage.js';
+import type { FileDescriptor } from './files.js';
 
 export type Comparison = '=' | '<>' | '<' | '<=' | '>' | '>=';
 
@@ -16,17 +17,17 @@ export type FileFilter =
   | { fieldId: number; type: string; test: 'is_null' | 'not_null' }
   | { fieldId: number; type: string; test: Comparison | 'starts_with'; value: string };
 
-export interface ScanFile {
-  key: string;
-  sizeBytes: number;
-  layout: Layout;
-}
+export const ANY_FILE: FileFilter = { and: [] };
+export const NO_FILE: FileFilter = { or: [] };
 
 export interface ScanPlan {
   snapshotId: number;
   columns: Column[];
   storage: { uri: string; options: StorageOptions };
-  files: ScanFile[];
+  directory: string;
+  layouts: Record<number, Layout>;
+  /** Those with live rows, less those that the filter rules out. */
+  files: FileDescriptor[];
 }
 
 /** Which state of a table to read: at most one of these. With none, the current one. */
@@ -37,24 +38,19 @@ export interface Moment {
   tag?: string | undefined;
 }
 
-type TableEntry = Omit<ScanPlan, 'files'> & { layouts: Record<number, Layout> };
-type FileEntry = Omit<ScanFile, 'layout'> & { layoutId: number };
-
 /** What reading a table takes, now or in the past, from one view of the catalog. */
 export async function planScan(
   db: Database,
   tableName: string,
   { snapshotId, at, tag }: Moment,
+  filter?: FileFilter,
 ): Promise<ScanPlan> {
   const { rows } = await sql<{ entry: unknown }>`
-    select entry from metastore_caller.plan_scan(${tableName}, ${snapshotId}, ${at}, ${tag}) as entry`
+    select entry from metastore_caller.plan_scan(${tableName}, ${snapshotId}, ${at}, ${tag}, ${JSON.stringify(filter)}) as entry`
     .execute(db)
     .catch((error: unknown) => {
       throw sqlStateOf(error) === undefined ? error : asMetastoreError(error);
     });
-  const [{ layouts, ...table }, ...files] = rows.map((row) => row.entry) as [TableEntry, ...FileEntry[]];
-  return {
-    ...table,
-    files: files.map(({ layoutId, ...file }) => ({ ...file, layout: layouts[layoutId] ?? table.columns })),
-  };
+  const [table, ...files] = rows.map((row) => row.entry) as [Omit<ScanPlan, 'files'>, ...FileDescriptor[]];
+  return { ...table, files };
 }

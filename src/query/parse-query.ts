@@ -2,6 +2,7 @@ import { MetastoreError, SqlState } from '../errors.js';
 import type { Engine } from '../parquet/engine.js';
 import { quoteName, quoteText } from '../parquet/sql-text.js';
 import { foldAscii } from '../parquet/widening.js';
+import { type SoleFilter, soleFilterOf } from './sole-filters.js';
 
 const MAX_STATEMENT_BYTES = 64 * 1024;
 const DEFAULT_SCHEMA = 'main';
@@ -9,6 +10,7 @@ const DEFAULT_SCHEMA = 'main';
 export interface TableReference {
   schema: string;
   table: string;
+  where?: SoleFilter | undefined;
 }
 
 /** The parts of DuckDB's syntax tree that matter here. */
@@ -37,7 +39,11 @@ export async function parseQuery(engine: Engine, sql: string): Promise<TableRefe
     schema: asWritten(sql, schema),
     table: asWritten(sql, table),
   }));
-  return [...new Map(references.map((reference) => [qualifiedName(reference), reference])).values()];
+  const distinct = new Map(references.map((reference) => [qualifiedName(reference), reference]));
+  return [...distinct.values()].map((reference) => ({
+    ...reference,
+    where: soleFilterOf(parsed.statements, reference.table),
+  }));
 }
 
 export function qualifiedName({ schema, table }: TableReference): string {

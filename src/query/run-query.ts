@@ -1,16 +1,15 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import pMap from 'p-map';
-import { type Moment, planScan, type ScanPlan } from '../catalog/scan.js';
+import { type Moment, NO_FILE, planScan, type ScanPlan } from '../catalog/scan.js';
 import type { Database } from '../db/database.js';
 import { Engine } from '../parquet/engine.js';
-import type { LaidOutFile } from '../model.js';
+import type { ReadableFile } from '../model.js';
 import { openStorage } from '../storage/open.js';
-import { parseQuery, qualifiedName } from './parse-query.js';
+import { fetchFiles } from './fetch-files.js';
+import { parseQuery, qualifiedName, type TableReference } from './parse-query.js';
+import { queryFilter } from './query-filter.js';
 import { type LocalTable, select, type Selection } from './select.js';
-
-const DOWNLOADS_IN_FLIGHT = 16;
 
 export interface QueryResult extends Selection {
   /** Stops the query and removes its local copies. */
@@ -31,10 +30,10 @@ export async function runQuery(db: Database, sql: string, wanted: Moment = {}): 
     const tables: LocalTable[] = [];
     let moment = wanted;
     for (const reference of await parseQuery(engine, sql)) {
-      const plan = await planScan(db, qualifiedName(reference), moment);
+      const plan = await planRead(db, reference, moment);
       // A join must see all of its tables at one moment. A tag, though, is each table's own.
       if (moment.tag === undefined) moment = { snapshotId: plan.snapshotId };
-      tables.push({ ...reference, columns: plan.columns, files: await fetchFiles(engine, plan) });
+      tables.push({ ...reference, columns: plan.columns, files: await fetchPlanned(engine, plan) });
     }
     return { ...(await select(engine, sql, tables)), close };
   } catch (error) {
@@ -43,17 +42,17 @@ export async function runQuery(db: Database, sql: string, wanted: Moment = {}): 
   }
 }
 
-async function fetchFiles(engine: Engine, plan: ScanPlan): Promise<LaidOutFile[]> {
+async function planRead(db: Database, reference: TableReference, moment: Moment): Promise<ScanPlan> {
+  const name = qualifiedName(reference);
+  if (!reference.where) return planScan(db, name, moment);
+  const { snapshotId, columns } = await planScan(db, name, moment, NO_FILE);
+  return planScan(db, name, { snapshotId }, queryFilter(reference.where, columns));
+}
+
+async function fetchPlanned(engine: Engine, plan: ScanPlan): Promise<ReadableFile[]> {
   const storage = await openStorage(plan.storage.uri, plan.storage.options);
   try {
-    return await pMap(
-      plan.files,
-      async ({ key, layout }) => ({
-        layout,
-        localPath: await storage.readablePath(key, engine.scratchPath('.parquet')),
-      }),
-      { concurrency: DOWNLOADS_IN_FLIGHT },
-    );
+    return await fetchFiles(engine, { ...plan, files: storage }, plan.files);
   } finally {
     storage.close();
   }

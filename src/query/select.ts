@@ -1,6 +1,6 @@
 import { MetastoreError, SqlState } from '../errors.js';
 import { type Engine, StatementError, type TextRow } from '../parquet/engine.js';
-import type { Column, LaidOutFile, SourceColumn } from '../model.js';
+import type { Column, ReadableFile, SourceColumn } from '../model.js';
 import { scanSql } from '../parquet/scan.js';
 import { escapeGlob, quoteName, quoteText, shield, unshield } from '../parquet/sql-text.js';
 import { childrenOf, printType } from '../parquet/types.js';
@@ -8,7 +8,7 @@ import { badQuery, qualifiedName, type TableReference } from './parse-query.js';
 
 export interface LocalTable extends TableReference {
   columns: Column[];
-  files: LaidOutFile[];
+  files: ReadableFile[];
 }
 
 export interface Selection {
@@ -41,9 +41,9 @@ export async function select(engine: Engine, sql: string, tables: readonly Local
 }
 
 async function confine(engine: Engine, tables: readonly LocalTable[]): Promise<void> {
-  const paths = tables.flatMap(({ files }) =>
-    files.flatMap(({ localPath }) => [localPath, escapeGlob(localPath)]),
-  );
+  const paths = tables
+    .flatMap(({ files }) => files.flatMap((file) => [file.localPath, ...file.deletePaths]))
+    .flatMap((path) => [path, escapeGlob(path)]);
   await engine.rows(`set allowed_paths = [${[...new Set(paths)].map(quoteText).join(', ')}]`);
   await engine.rows('set enable_external_access = false');
   await engine.rows('set lock_configuration = true');

@@ -56,7 +56,7 @@ const skippedFiles = (filter) =>
     [JSON.stringify(filter)],
   );
 
-test.each(['UTC', 'Europe/Berlin', 'America/St_Johns', '<+03>-03'])(
+test.each(['UTC', 'Europe/Amsterdam', 'America/St_Johns', '<+03>-03'])(
   'predicates give the answers and errors of PostgreSQL, and skip no file with a match, in %s',
   async (timeZone) => {
     await lake.rows(`set timezone = '${timeZone}'`);

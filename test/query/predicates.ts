@@ -63,6 +63,10 @@ export const { predicate } = fc.letrec((tie) => ({
   moment: nested(
     words('day; ts; tz'),
     form('$::date; $::timestamp; $::timestamptz', tie('moment')),
+    form(
+      `$ + interval '1 mon 1 day 1 hour'; $ - interval '1 day'; $ - interval '7000 years'; $::date + i; $::date - 1`,
+      tie('moment'),
+    ),
     form(`date_trunc('$', $)`, words('year; quarter; month; week; day; hour; minute; second'), tie('moment')),
   ),
   simple: fc.oneof(

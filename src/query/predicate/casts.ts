@@ -33,7 +33,7 @@ export async function convert(operand: Operand, type: string, session: Session):
   if (operand.type === type) return operand;
   const isWithin = (family: string[]): boolean => family.includes(operand.type) && family.includes(type);
   if (isWithin(NUMBERS)) return convertNumber(operand, type);
-  if (isWithin(MOMENTS)) return convertMoment(operand, type, session.timeZone);
+  if (isWithin(MOMENTS)) return convertMoment(operand, type, session);
   const isPrintedAlike = type === 'text' && [...INTEGERS, 'boolean', 'uuid'].includes(operand.type);
   if (!isPrintedAlike && !isWithin(['boolean', 'integer'])) throw unsupportedCast(operand, type);
   return computed(type, `cast(${operand.sql} as ${type})`, [operand]);
@@ -74,13 +74,11 @@ function convertNumber(operand: Computed, type: string): Computed {
   ]);
 }
 
-function convertMoment(operand: Computed, type: string, zone: string): Computed {
+async function convertMoment(operand: Computed, type: string, session: Session): Promise<Computed> {
   const local =
-    operand.type === 'timestamptz'
-      ? shiftZone(operand.sql, 'timestamp', zone)
-      : `cast(${operand.sql} as timestamp)`;
-  const sql = type === 'timestamptz' ? shiftZone(local, type, zone) : `cast(${local} as ${type})`;
-  const keepsValue = type === 'timestamptz' ? isUtc(zone) : operand.type === 'date';
+    operand.type === 'timestamptz' ? await shiftZone(operand.sql, 'timestamp', session) : operand.sql;
+  const sql = type === 'timestamptz' ? await shiftZone(local, type, session) : `cast(${local} as ${type})`;
+  const keepsValue = type === 'timestamptz' ? isUtc(session.timeZone) : operand.type === 'date';
   return keepsValue ? { ...operand, type, sql } : computed(type, sql, [operand]);
 }
 

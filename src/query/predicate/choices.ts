@@ -11,6 +11,7 @@ import {
   operatorType,
   type Session,
 } from './operand.js';
+import { checkLength } from './refusals.js';
 
 /** An expression whose value is one of the branches, in their common type. */
 async function choose(
@@ -35,6 +36,7 @@ export async function caseWhen(
   results: readonly Operand[],
   session: Session,
 ): Promise<Computed> {
+  checkLength(conditions.map(({ sql }) => sql));
   const result = await choose('CASE', results, session, (sql) => {
     const arms = conditions.map((condition, index) => `when ${condition.sql} then ${sql[index] ?? ''}`);
     return `(case ${arms.join(' ')} else ${sql.at(-1) ?? ''} end)`;

@@ -1,7 +1,7 @@
-import type { Comparison, FileFilter } from '../../catalog/scan.js';
+import { ANY_FILE, type Comparison, type FileFilter } from '../../catalog/scan.js';
 import { convert } from './casts.js';
 import { alignedSql, digitsOf, sqlOf } from './literals.js';
-import { ANY_FILE, connect, isNull, isTrue, not } from './logic.js';
+import { connect, isNull, isTrue, not } from './logic.js';
 import { type Computed, computed, isConstant, type Operand, operatorType, type Session } from './operand.js';
 
 /** Judging a file takes time for each item, so a longer list skips no file. */
@@ -35,18 +35,26 @@ export async function compareAny(
   items: readonly Operand[],
   session: Session,
 ): Promise<Computed> {
+  const found = test === '=' ? await lookUp(left, items, session) : undefined;
+  const isShort = items.length <= MAX_FILTER_ITEMS;
+  if (found && (!isShort || isConstant(left) || !left.column)) return found;
   const any = connect('or', await Promise.all(items.map((item) => compare(left, test, item, session))));
-  if (items.length <= MAX_FILTER_ITEMS) return any;
+  return isShort ? { ...any, ...found } : computed('boolean', any.sql, [any]);
+}
+
+/** An IN list, which DuckDB looks up in a hash table. It takes constants that compare as they are written. */
+async function lookUp(
+  left: Operand,
+  items: readonly Operand[],
+  session: Session,
+): Promise<Computed | undefined> {
   const [first] = items;
-  if (test !== '=' || !first || !items.every((item) => isConstant(item) && item.type === first.type)) {
-    return computed('boolean', any.sql, [any]);
-  }
-  // DuckDB looks a long IN list up in a hash table.
-  const type = operatorType(left, first, test);
-  if (['numeric', 'interval'].includes(type)) return computed('boolean', any.sql, [any]);
+  if (!first || !items.every((item) => isConstant(item) && item.type === first.type)) return undefined;
+  const type = operatorType(left, first, '=');
+  if (['numeric', 'interval'].includes(type)) return undefined;
   const operands = await Promise.all([left, ...items].map((operand) => comparable(operand, type, session)));
   const [value = '', ...list] = operands.map(sqlOf);
-  return computed('boolean', `(${value} in (${list.join(', ')}))`, [any]);
+  return computed('boolean', `(${value} in (${list.join(', ')}))`, operands);
 }
 
 export function compareAll(

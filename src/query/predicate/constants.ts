@@ -1,14 +1,21 @@
 import { sql } from 'kysely';
+import { type OffsetChange, offsetChanges } from '../../catalog/time-zones.js';
 import type { Database } from '../../db/database.js';
 import { sqlStateOf } from '../../db/errors.js';
 import { MetastoreError, messageOf } from '../../errors.js';
-import type { Constant } from './operand.js';
 import { badPredicate } from './refusals.js';
 
 export interface CallerContext {
   db: Database;
   timeZone: string;
   dateStyle: string;
+}
+
+/** A value that is known before any row is read, as PostgreSQL prints it in UTC and ISO style. */
+export interface Constant {
+  /** PostgreSQL's type without modifiers. A quoted literal or NULL is `unknown` until its use decides. */
+  type: string;
+  value: string | null;
 }
 
 /** SQL of our own making, with a `%L` for each of the user's values. */
@@ -33,6 +40,7 @@ const shortTypeNames = new Map([
 /** Has PostgreSQL evaluate constants. Those asked for together share a statement, and so one `now()`. */
 export class Constants {
   private waiting: Request[] = [];
+  private changes: Promise<OffsetChange[]> | undefined;
 
   constructor(private readonly context: CallerContext) {}
 
@@ -49,6 +57,10 @@ export class Constants {
     }
     const source = constant.type === 'unknown' ? '%L' : `%L::${constant.type}`;
     return this.evaluate({ text: `${source}::${type}`, literals: [constant.value] });
+  }
+
+  offsetChanges(): Promise<OffsetChange[]> {
+    return (this.changes ??= offsetChanges(this.context.db, this.context.timeZone));
   }
 
   private async flush(): Promise<void> {

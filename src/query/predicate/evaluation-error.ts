@@ -11,7 +11,11 @@ const faults: [pattern: RegExp, code: string, message: string][] = [
     'the expression is unsupported for a value of the table',
   ],
   [/^Invalid Input Error: value out of range/, '22003', 'value out of range'],
-  [/^Conversion Error.*(date|timestamp|\d-\d\d-\d\d)/i, '22008', 'date or time out of range'],
+  [
+    /^(Conversion|Out of Range|Invalid Input) Error.*( date |timestamp|\d-\d\d-\d\d)/i,
+    '22008',
+    'date or time out of range',
+  ],
   [
     /^(Out of Range Error|Conversion Error.*(out of range|can't be cast|cast (decimal )?value))/,
     '22003',

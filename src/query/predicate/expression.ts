@@ -10,11 +10,9 @@ import { sqlOf } from './literals.js';
 import { asCondition, type Condition, connect, isNull, isTrue, not } from './logic.js';
 import { isConstant, type Operand, type Session } from './operand.js';
 import { applyOperator } from './operators.js';
-import { tooLarge, unsupported } from './refusals.js';
+import { checkLength, unsupported } from './refusals.js';
 import { castTypeOf, itemsOf, modifiersOf, nameOf } from './syntax.js';
 
-/** Some translations repeat an operand, so nesting them multiplies their size. */
-const MAX_SQL_LENGTH = 4 * 1024 ** 2;
 const NULL: Operand = { type: 'unknown', value: null };
 
 const constructNames = new Map(
@@ -49,7 +47,7 @@ export class ExpressionTranslator {
     if (template) return this.session.constants.evaluate(template);
     const result = await this.translate(node);
     if (isConstant(result)) return result;
-    if (result.sql.length > MAX_SQL_LENGTH) throw tooLarge('Its translation is longer than 4 MiB.');
+    checkLength([result.sql]);
     return { ...result, readsNoColumn: !readsColumn(node) };
   }
 

@@ -1,6 +1,6 @@
 import { calculate, changeSign } from './arithmetic.js';
 import { convert } from './casts.js';
-import { decimalType, sqlOf } from './literals.js';
+import { bind, decimalType, sqlOf } from './literals.js';
 import {
   type Computed,
   computed,
@@ -95,13 +95,13 @@ async function extract(name: string, field: string, moment: Operand, session: Se
     throw unsupported(`${name}(${field} from ${moment.type})`);
   }
   const local = sqlOf(moment.type === 'date' ? moment : await convert(moment, 'timestamp', session));
-  const part = `date_part('${field}', ${local})`;
+  const part = `date_part('${field}', moment)`;
   // DuckDB has a year 0. The year of infinity is infinite in PostgreSQL, which no decimal can hold.
-  const year = `case when isinf(${local}) then error('unsupported: the year of infinity')
+  const year = `case when isinf(moment) then error('unsupported: the year of infinity')
     when ${part} < 1 then ${part} - 1 else ${part} end`;
   const digits = { whole: 7, scale: 0 };
   const type = name === 'extract' ? 'numeric' : 'double precision';
-  const sql = `cast(${field === 'year' ? year : part} as ${type === 'numeric' ? decimalType(digits) : type})`;
+  const sql = `cast(${bind('moment', local, field === 'year' ? year : part)} as ${type === 'numeric' ? decimalType(digits) : type})`;
   const result = computed(type, sql, [moment]);
   return { ...result, digits, canFail: result.canFail || field === 'year' };
 }
@@ -114,9 +114,9 @@ async function truncate(unit: string, moment: Operand, session: Session): Promis
   const truncated = `cast(date_trunc('${unit}', ${local}) as timestamp)`;
   if (input.type === 'timestamp') return computed('timestamp', truncated, [moment]);
   // Below a day, PostgreSQL keeps the offset that the instant had, even in an hour that occurs twice.
+  const excess = `to_microseconds(coalesce(epoch_us(clock) - epoch_us(date_trunc('${unit}', clock)), 0))`;
   const sql = DATE_FIELDS.includes(unit)
-    ? shiftZone(truncated, 'timestamptz', session.timeZone)
-    : `case when isinf(${local}) then ${sqlOf(input)}
-        else ${sqlOf(input)} - to_microseconds(epoch_us(${local}) - epoch_us(${truncated})) end`;
+    ? await shiftZone(truncated, 'timestamptz', session)
+    : `${sqlOf(input)} - ${bind('clock', local, excess)}`;
   return computed('timestamptz', `(${sql})`, [moment]);
 }

@@ -47,14 +47,26 @@ export function alignedSql(operands: readonly Operand[]): string[] {
   return operands.map((operand) => `cast(${sqlOf(operand)} as ${type})`);
 }
 
+/** Names a value for the SQL of `body`, so that it is written and computed once. */
+export function bind(name: string, value: string, body: string): string {
+  return `list_transform([${value}], lambda ${name}: ${body})[1]`;
+}
+
 /** Reads IntervalStyle `postgres`, as in `1 year 2 mons -3 days +04:05:06.7`. */
-function intervalSql(text: string): string {
+export function intervalParts(text: string): { months: number; days: number; microseconds: bigint } {
   if (text.endsWith('infinity')) throw unsupported('an infinite interval');
   const count = (unit: string): number => Number(new RegExp(`(-?\\d+) ${unit}`).exec(text)?.[1] ?? 0);
   const [, sign = '', hours = '0', minutes = '0', seconds = '0', fraction = ''] =
     /(-?)(\d+):(\d+):(\d+)(?:\.(\d+))?/.exec(text) ?? [];
   const wholeSeconds = (BigInt(hours) * 60n + BigInt(minutes)) * 60n + BigInt(seconds);
-  const microseconds = `${sign}${wholeSeconds}${fraction.padEnd(6, '0')}`;
-  const months = count('year') * 12 + count('mon');
-  return `(to_months(${months}) + to_days(${count('day')}) + to_microseconds(${microseconds}))`;
+  return {
+    months: count('year') * 12 + count('mon'),
+    days: count('day'),
+    microseconds: BigInt(`${sign}${wholeSeconds}${fraction.padEnd(6, '0')}`),
+  };
+}
+
+function intervalSql(text: string): string {
+  const { months, days, microseconds } = intervalParts(text);
+  return `(to_months(${months}) + to_days(${days}) + to_microseconds(${microseconds}))`;
 }

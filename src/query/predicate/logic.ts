@@ -1,10 +1,7 @@
-import type { FileFilter } from '../../catalog/scan.js';
+import { ANY_FILE, type FileFilter, NO_FILE } from '../../catalog/scan.js';
 import { sqlOf } from './literals.js';
 import { type Computed, computed, isConstant, type Operand, type Session } from './operand.js';
-import { badPredicate } from './refusals.js';
-
-export const ANY_FILE: FileFilter = { and: [] };
-const NO_FILE: FileFilter = { or: [] };
+import { badPredicate, checkLength } from './refusals.js';
 
 export type Condition = Computed & { whenTrue: FileFilter; whenFalse: FileFilter };
 
@@ -40,6 +37,7 @@ export function connect(operator: 'and' | 'or', conditions: readonly Computed[])
 
 function connectedSql(operator: 'and' | 'or', conditions: readonly Computed[]): string {
   if (conditions.length === 0) return String(operator === 'and');
+  checkLength(conditions.map(({ sql }) => sql));
   const whole = `(${conditions.map(({ sql }) => sql).join(` ${operator} `)})`;
   if (!conditions.some(({ canFail }) => canFail)) return whole;
   // PostgreSQL stops at the operand that decides, so `b <> 0 and a / b > 1` divides by no zero.

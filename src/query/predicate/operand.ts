@@ -1,19 +1,12 @@
 import type { FileFilter } from '../../catalog/scan.js';
 import type { Column } from '../../model.js';
-import type { Constants } from './constants.js';
+import type { Constant, Constants } from './constants.js';
 import { badPredicate, unsupported } from './refusals.js';
 
 /** A decimal's digits before and after the point. */
 export interface Digits {
   whole: number;
   scale: number;
-}
-
-/** A value that is known before any row is read, as PostgreSQL prints it in UTC and ISO style. */
-export interface Constant {
-  /** PostgreSQL's type without modifiers. A quoted literal or NULL is `unknown` until its use decides. */
-  type: string;
-  value: string | null;
 }
 
 /** A value that DuckDB computes for each row. */

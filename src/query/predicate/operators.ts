@@ -6,11 +6,13 @@ import { nullIf } from './choices.js';
 import { compare, compareAll, compareAny, isComparison, isNotDistinct } from './comparisons.js';
 import { sqlOf } from './literals.js';
 import { connect, not } from './logic.js';
+import { moveMoment } from './moments.js';
 import {
   type Computed,
   commonType,
   computed,
   isConstant,
+  MOMENTS,
   NUMBERS,
   type Operand,
   type Session,
@@ -63,7 +65,8 @@ async function binary(left: Operand, name: string, right: Operand, session: Sess
   if (name === '||' && isText(left) && isText(right)) {
     return computed('text', `(${sqlOf(left)} || ${sqlOf(right)})`, [left, right]);
   }
-  return calculate(left, name, right, session);
+  const isMove = MOMENTS.includes(left.type) && (name === '+' || name === '-');
+  return (isMove && (await moveMoment(left, name, right, session))) || calculate(left, name, right, session);
 }
 
 async function between(

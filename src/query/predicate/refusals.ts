@@ -1,5 +1,8 @@
 import { MetastoreError, SqlState } from '../../errors.js';
 
+/** Some translations repeat an operand, so nesting them multiplies their size. */
+const MAX_SQL_LENGTH = 4 * 1024 ** 2;
+
 /** For what PostgreSQL may accept, but is not known to mean the same in DuckDB. */
 export function unsupported(expression: string): MetastoreError {
   return new MetastoreError(SqlState.unsupported, `unsupported expression: ${expression}`, {
@@ -20,4 +23,9 @@ export function tooLarge(detail: string): MetastoreError {
     detail,
     hint: 'Split it into simpler ones.',
   });
+}
+
+export function checkLength(parts: readonly string[]): void {
+  const length = parts.reduce((sum, part) => sum + part.length, 0);
+  if (length > MAX_SQL_LENGTH) throw tooLarge('Its translation is longer than 4 MiB.');
 }
