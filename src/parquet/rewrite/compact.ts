@@ -1,24 +1,20 @@
-import pMap from 'p-map';
 import { MetastoreError, SqlState } from '../../errors.js';
 import type { Column, DataFile, ReadableFile } from '../../model.js';
 import type { Engine } from '../engine.js';
-import { type Footer, readFooter } from '../footer.js';
 import { hasLongInterval } from '../intervals.js';
 import { LINEAGE_COLUMN } from '../lineage.js';
 import { scanSql } from '../scan.js';
 import { quoteName, unusedName } from '../sql-text.js';
 import { parseType } from '../types.js';
 import { DEFAULT_ROW_GROUP_SIZE, writeDataFiles } from '../write.js';
+import { withLineage } from './count-lineage.js';
 import { resize } from './resize.js';
-import { commonCodec, withLineage } from './rewritten-file.js';
 import { orderBySql, type SortKey } from './sort-order.js';
+import { surveyFiles } from './survey.js';
 
-const FOOTERS_IN_FLIGHT = 8;
 /** A file overshoots its target by up to a row group. */
 const MIN_ROW_GROUPS_PER_FILE = 8;
 const MIN_ROW_GROUP_SIZE = 2048;
-
-type Summary = Pick<Footer, 'fileSizeBytes' | 'recordCount' | 'bytesByCodec'>;
 
 /** Writes the live rows of one partition's files as files of about `targetBytes`, with their lineage. */
 export async function compactFiles(
@@ -27,27 +23,17 @@ export async function compactFiles(
   columns: readonly Column[],
   { targetBytes, sortOrder = [] }: { targetBytes: number; sortOrder?: readonly SortKey[] | undefined },
 ): Promise<DataFile[]> {
-  const inputs = await pMap(files, summarize, { concurrency: FOOTERS_IN_FLIGHT });
-  const inputBytes = inputs.reduce((sum, input) => sum + input.fileSizeBytes, 0);
-  const rowCount = inputs.reduce((sum, input) => sum + input.recordCount, 0);
-  if (rowCount === 0) return [];
+  if (files.length === 0) return [];
+  const { sizeBytes, rowsPerByte, compression } = await surveyFiles(files);
   await refuseLongIntervals(engine, files, columns);
 
   const lineage = { ...LINEAGE_COLUMN, name: unusedName(LINEAGE_COLUMN.name, columns) };
   const sql = `select * from (${scanSql(files, columns, { load: lineage.name })}) ${orderBySql(sortOrder)}`;
-  const options = {
-    compression: commonCodec(inputs),
-    row_group_size: rowGroupSize((targetBytes * rowCount) / inputBytes),
-  };
+  const options = { compression, row_group_size: rowGroupSize(targetBytes * rowsPerByte) };
   // DuckDB keeps an order only within a single file, which `resize` then cuts up.
-  const fileBytes = sortOrder.length > 0 ? Infinity : spreadRemainder(inputBytes, targetBytes);
+  const fileBytes = sortOrder.length > 0 ? Infinity : spreadRemainder(sizeBytes, targetBytes);
   const written = await writeDataFiles(engine, sql, [...columns, lineage], options, { fileBytes });
   return withLineage(engine, await resize(engine, written, targetBytes, options));
-}
-
-async function summarize({ localPath, fileName }: ReadableFile): Promise<Summary> {
-  const { fileSizeBytes, recordCount, bytesByCodec } = await readFooter({ localPath, name: fileName });
-  return { fileSizeBytes, recordCount, bytesByCodec };
 }
 
 function rowGroupSize(rowsPerFile: number): number {

@@ -3,12 +3,12 @@ import type { DataFile, DeleteFile, ReadableFile } from '../../model.js';
 import { entriesSql } from '../deletes/entries.js';
 import { writeDeleteFile } from '../deletes/write-deletes.js';
 import type { Engine } from '../engine.js';
-import { readFooter } from '../footer.js';
 import { selectList, sourceOf, valueOf } from '../layout.js';
 import { isLineage, LINEAGE_COLUMN } from '../lineage.js';
 import { quoteText } from '../sql-text.js';
 import { writeDataFiles } from '../write.js';
-import { commonCodec, withLineage } from './rewritten-file.js';
+import { withLineage } from './count-lineage.js';
+import { surveyFiles } from './survey.js';
 
 export interface PurgedFile {
   /** Undefined if no row is left. */
@@ -23,14 +23,14 @@ export async function purgeLoads(
   file: ReadableFile,
   loads: readonly number[],
 ): Promise<PurgedFile> {
-  const { layout, fileName, localPath } = file;
+  const { layout, fileName } = file;
   if (!layout.some(isLineage)) {
     throw new MetastoreError(SqlState.internal, 'only a rewritten file can be purged', { detail: fileName });
   }
   // DuckDB turns a long IN list into a join, which need not keep the order.
   const keptRows = `${sourceOf([file])}
     where not list_contains([${loads.join(', ')}]::bigint[], ${valueOf(layout, LINEAGE_COLUMN)})`;
-  const compression = commonCodec([await readFooter({ localPath, name: fileName })]);
+  const { compression } = await surveyFiles([file]);
   const selectSql = `select ${selectList(layout, layout)} from ${keptRows}`;
   const written = await writeDataFiles(engine, selectSql, layout, { compression }, { fileBytes: Infinity });
   const [copy] = await withLineage(engine, written);

@@ -1,0 +1,45 @@
+import { stat } from 'node:fs/promises';
+import pMap from 'p-map';
+import { sumOf } from '../../collections.js';
+import type { ReadableFile } from '../../model.js';
+import { readFooter } from '../footer.js';
+
+/** DuckDB's names for Parquet's codecs, by number. It cannot write LZO, nor the older LZ4. */
+const CODECS = ['uncompressed', 'snappy', 'gzip', 'snappy', 'brotli', 'lz4_raw', 'zstd', 'lz4_raw'];
+const SAMPLE_POINTS = 101;
+const FILES_IN_FLIGHT = 8;
+
+export interface Survey {
+  sizeBytes: number;
+  rowsPerByte: number;
+  /** The codec that most of the bytes have. */
+  compression: string;
+}
+
+/** Looks at the files that hold evenly spaced bytes of the whole, since reading every footer slows a rewrite. */
+export async function surveyFiles(files: readonly ReadableFile[]): Promise<Survey> {
+  const concurrency = FILES_IN_FLIGHT;
+  const sized = await pMap(files, async (file) => ({ file, size: (await stat(file.localPath)).size }), {
+    concurrency,
+  });
+  const sizeBytes = sumOf(sized, ({ size }) => size);
+  const pointsBefore = (offset: number): number => Math.round((offset * SAMPLE_POINTS) / sizeBytes);
+  let offset = 0;
+  const sample = sized.flatMap(({ file, size }) => {
+    const share = (pointsBefore(offset + size) - pointsBefore(offset)) / SAMPLE_POINTS;
+    offset += size;
+    return share > 0 ? [{ file, share }] : [];
+  });
+
+  const shares = CODECS.map(() => 0);
+  let rowsPerByte = 0;
+  const count = async ({ file, share }: (typeof sample)[number]): Promise<void> => {
+    const footer = await readFooter({ localPath: file.localPath, name: file.fileName });
+    rowsPerByte += (share * footer.recordCount) / footer.fileSizeBytes;
+    for (const [codec, bytes] of footer.bytesByCodec) {
+      if (codec in CODECS) shares[codec] = (shares[codec] ?? 0) + (share * bytes) / footer.fileSizeBytes;
+    }
+  };
+  await pMap(sample, count, { concurrency });
+  return { sizeBytes, rowsPerByte, compression: CODECS[shares.indexOf(Math.max(...shares))] ?? 'snappy' };
+}
