@@ -7,7 +7,8 @@ grant select on metastore.jobs to public;
 
 do $$
 declare
-  c_for_anyone constant text[] := '{add_files, cancel_job, copy_table, files, job_files, wait}';
+  c_for_anyone constant text[] :=
+    '{add_files, cancel_job, copy_table, create_view, files, job_files, mgrant, mrevoke, pgpro_build, wait}';
   -- Views call these as their reader. They touch no table.
   c_for_readers constant text[] := '{display_name, is_load, quoted_name, setting_definitions}';
   v_name text;

@@ -2,9 +2,10 @@ create or replace function metastore.add_column(table_name text, column_name tex
 language plpgsql security definer set search_path from current as $$
 declare
   v_type text := parse_type(column_type);
-  v_table_id bigint := lock_table(table_name);
+  v_table_id bigint := lock_table_and_views(table_name);
 begin
   perform append_column(v_table_id, new_table_snapshot(v_table_id, 'add_column', 'altered_table'), column_name, v_type);
+  perform define_view(v_table_id, schema_name, view_name) from views_of(v_table_id);
 end $$;
 
 comment on function metastore.add_column is 'Adds a column, which is NULL in the rows that are there';

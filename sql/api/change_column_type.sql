@@ -2,7 +2,7 @@ create or replace function metastore.change_column_type(table_name text, column_
 language plpgsql security definer set search_path from current as $$
 declare
   v_type text := parse_type(column_type);
-  v_table_id bigint := lock_table(table_name);
+  v_table_id bigint := lock_table_and_views(table_name);
   v_column pga_column := require_column(v_table_id, column_name);
 begin
   if v_type = v_column.column_type then
@@ -24,6 +24,7 @@ begin
   v_column.column_type := v_type;
   perform replace_column(v_column, new_table_snapshot(v_table_id, 'change_column_type', 'altered_table'));
   perform block_expiry_undo(v_table_id, format('the type of column "%s" has since changed', v_column.column_name));
+  perform rebuild_views(v_table_id);
 end $$;
 
 comment on function metastore.change_column_type is 'Widens a column''s type, or changes it freely while the table has no files';

@@ -1,7 +1,7 @@
 create or replace function metastore.delete_column(table_name text, column_name text) returns void
 language plpgsql security definer set search_path from current as $$
 declare
-  v_table_id bigint := lock_table(table_name);
+  v_table_id bigint := lock_table_and_views(table_name);
   v_column pga_column := require_column(v_table_id, column_name);
   v_snapshot_id bigint;
 begin
@@ -13,6 +13,7 @@ begin
   v_snapshot_id := new_table_snapshot(v_table_id, 'delete_column', 'altered_table');
   update pga_column set end_snapshot = v_snapshot_id where column_id = v_column.column_id and end_snapshot is null;
   delete from pga_table_column_stats where column_id = v_column.column_id;
+  perform rebuild_views(v_table_id);
 end $$;
 
 comment on function metastore.delete_column is 'Removes a column from a table; its files and old snapshots keep it';

@@ -1,7 +1,7 @@
 create or replace function metastore.rename_table(table_name text, new_name text) returns void
 language plpgsql security definer set search_path from current as $$
 declare
-  v_table_id bigint := lock_table(table_name);
+  v_table_id bigint := lock_table_and_views(table_name);
   v_new_name text := required('new_name', new_name);
 begin
   -- As in ALTER TABLE, a name without a schema keeps the table where it is.
@@ -9,6 +9,7 @@ begin
     v_new_name := (select quoted_name(schema_name) from known_table where table_id = v_table_id) || '.' || v_new_name;
   end if;
   perform name_table(v_table_id, v_new_name, new_table_snapshot(v_table_id, 'rename_table', 'altered_table'));
+  perform rename_views(v_table_id);
 end $$;
 
 comment on function metastore.rename_table is 'Renames a table, and moves no file';

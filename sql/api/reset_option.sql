@@ -5,6 +5,7 @@ declare
   v_table_id bigint := settings_scope(table_name);
 begin
   delete from setting s where s.name = v_name and s.table_id is not distinct from v_table_id;
+  perform point_view_server(true);
 end $$;
 
 comment on function metastore.reset_option is 'Returns a setting to its default, or a table''s to the catalog''s';

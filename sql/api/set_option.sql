@@ -5,8 +5,12 @@ declare
   v_name text := known_setting(name);
   v_value text := checked_setting(v_name, value);
 begin
+  if table_name is not null and v_name ~ '^(query|job)_' then
+    perform refuse_value('table_name', table_name, 'no table: this setting is for the whole catalog');
+  end if;
   insert into setting values (settings_scope(table_name), v_name, v_value)
   on conflict (name, coalesce(table_id, -1)) do update set value = v_value;
+  perform point_view_server(true);
 end $$;
 
 comment on function metastore.set_option is 'Changes a setting of the catalog, or of one table';

@@ -17,7 +17,8 @@ end $$;
 
 create or replace function metastore_private.nearest_word(p_word text, p_words text[]) returns text
 language sql immutable as $$
-  select w from unnest(p_words) w order by metastore_private.edit_distance(lower(left(p_word, 80)), w), w limit 1
+  select w from unnest(p_words) w
+  order by strpos(w, lower(p_word)) > 0 desc, metastore_private.edit_distance(lower(left(p_word, 80)), w), w limit 1
 $$;
 
 -- Returns an object whose keys are all known, without those that are null.

@@ -36,15 +36,22 @@ $$;
 -- Passes on the id that a look-up found, or raises the error for an unknown object.
 create or replace function metastore_private.existing(p_what text, p_name text, p_id bigint) returns bigint
 language plpgsql stable as $$
+declare
+  v_name text := left(p_name, 200);
+  v_hint text := format('See axe_catalog.pga_%1$s for the names, or create it with metastore.add_%1$s().', p_what);
 begin
-  if p_id is null then
-    perform required(p_what || '_name', p_name);
-    raise exception '% "%" does not exist', p_what, left(case p_what when 'table' then normal_table_name(p_name) else p_name end, 200)
-      using errcode = case p_what when 'table' then '42P01' else '42704' end,
-      detail = format('The catalog has no %s named %L.', p_what, left(p_name, 200)),
-      hint = format('See axe_catalog.pga_%1$s for the names, or create it with metastore.add_%1$s().', p_what);
+  if p_id is not null then
+    return p_id;
   end if;
-  return p_id;
+  perform required(p_what || '_name', p_name);
+  if p_what = 'table' then
+    v_name := normal_table_name(p_name);
+    if find_removed_table(p_name) is not null then
+      v_hint := 'It was removed. metastore.undrop_table() brings it back.';
+    end if;
+  end if;
+  raise exception '% "%" does not exist', p_what, v_name using errcode = case p_what when 'table' then '42P01' else '42704' end,
+    detail = format('The catalog has no %s named %L.', p_what, v_name), hint = v_hint;
 end $$;
 
 create or replace function metastore_private.refuse_name_in_use(p_what text, p_name text, p_in_use boolean) returns void
@@ -52,24 +59,28 @@ language plpgsql stable as $$
 begin
   if p_in_use then
     raise exception '% "%" already exists', p_what, p_name using errcode = '42710',
-      detail = format('The name %L is in use, in this or another letter case.', p_name), hint = 'Choose another name.';
+      detail = format('The name %L is in use.', p_name), hint = 'Choose another name.';
   end if;
 end $$;
 
--- For calls that finish at once: first waits for this connection's earlier work on the table.
+-- For calls that finish at once: first waits for this connection's job that creates the object.
+create or replace function metastore_private.require_created(p_what text, p_name text) returns bigint
+language plpgsql as $$
+declare
+  v_object record := object_for_job(p_what, p_name);
+begin
+  if v_object.needs is not null then
+    perform raise_if_failed(await_job(v_object.needs));
+  end if;
+  return v_object.id;
+end $$;
+
+-- Also waits for this connection's earlier loads into the table.
 create or replace function metastore_private.require_table(p_name text) returns bigint
 language plpgsql as $$
 declare
-  v_table_id bigint := find_table(p_name);
-  v_creation job;
+  v_table_id bigint := require_created('table', p_name);
 begin
-  if v_table_id is null then
-    v_creation := pending_creation('add_table', normal_table_name(p_name));
-    if v_creation.connection_id = connection_id() then
-      perform raise_if_failed(await_job(v_creation.job_id));
-    end if;
-    v_table_id := existing('table', p_name, find_table(p_name));
-  end if;
   perform await_earlier_jobs(v_table_id);
   return v_table_id;
 end $$;

@@ -21,3 +21,23 @@ begin
     execute format('drop table if exists axe_catalog.%I', v_name);
   end if;
 end $$;
+
+-- A proxy table has the id of its object.
+create or replace function metastore_private.proxy_table_of(p_id bigint) returns regclass
+language sql stable as $$
+  select format('axe_catalog.%I', proxy_table_name)::regclass from axe_catalog.pga_proxy_table where proxy_table_id = p_id
+$$;
+
+create or replace function metastore_private.grantee_sql(p_role text) returns text
+language plpgsql stable as $$
+declare
+  v_role text := (select rolname from pg_roles where rolname in (p_role, lower(p_role)) order by rolname = p_role desc limit 1);
+begin
+  if lower(required('role', p_role)) = 'public' and v_role is null then
+    return 'public';
+  elsif v_role is null then
+    raise exception 'role "%" does not exist', p_role using errcode = '42704',
+      detail = format('PostgreSQL has no role %L.', p_role), hint = 'Create it with CREATE ROLE.';
+  end if;
+  return quote_ident(v_role);
+end $$;

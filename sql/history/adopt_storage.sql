@@ -54,5 +54,6 @@ begin
   update storage_generation set generation = greatest(generation, p_generation) where storage_id = p_storage_id;
   return record_result(p_job_id, file_totals(p_job_id, '{missing,newer}') || jsonb_build_object(
     'dry_run', is_dry_run(p_job_id), 'missing_files', v_missing -> 'files', 'newer_files', v_newer -> 'files',
-    'note', 'job_files() lists them. Load the newer files that you need again: from now on they count as orphans.'));
+    'note', case when (v_newer ->> 'files')::bigint > 0
+      then 'job_files() lists the newer files. Load those that you need again: after adoption they count as orphans.' end));
 end $$;

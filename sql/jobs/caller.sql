@@ -27,7 +27,8 @@ begin
   if not caller_has(p_privilege, p_proxy_table_id) then
     raise exception 'permission denied for % "%"', p_object_type, p_object_name using errcode = '42501',
       detail = format('Role %I lacks %s on it.', caller(), p_privilege),
-      hint = format('An administrator can run: SELECT metastore.mgrant(%L, %L, %L, %L);',
-        p_privilege, upper(p_object_type), p_object_name, caller());
+      hint = format('An administrator can run: SELECT metastore.mgrant(%L, %L, %L, %L%s);',
+        split_part(p_privilege, ' ', 1), upper(p_object_type), p_object_name, caller(),
+        case when p_privilege like '% WITH GRANT OPTION' then ', true' end);
   end if;
 end $$;

@@ -1,4 +1,4 @@
--- A setting with no bounds is true or false, and one with a fractional minimum takes fractions.
+-- A setting with no bounds is true or false unless checked_setting() knows it, and one with a fractional minimum takes fractions.
 -- Names with dashes are the options of the rewrites.
 create or replace function metastore_private.setting_definitions()
 returns table (name text, default_value text, min_value numeric, max_value numeric, description text)
@@ -6,6 +6,8 @@ language sql immutable as $$
   values
     ('data_retention_time_in_days', '1', 0::numeric, 90::numeric, 'How far back vacuums keep history readable'),
     ('fail_safe_days', '7', 0, 3650, 'How long trimmed and swept files can be brought back'),
+    ('query_endpoint', null, null, null, 'Where PostgreSQL reaches the query port, as host:port; by default where the workers say'),
+    ('query_sslmode', null, null, null, 'The sslmode for the query port; by default require if the workers offer TLS'),
     ('target-file-size-bytes', '536870912', 1, 1e15, 'The size of the data files that a rewrite aims for'),
     ('delete-file-target-size-bytes', '67108864', 1, 1e15, 'The size of the delete files that a rewrite aims for'),
     ('min-file-size-bytes', null, 0, 1e15, 'Smaller files are candidates; by default 75% of the target'),

@@ -31,7 +31,14 @@ declare
   v_definition record;
 begin
   select * into v_definition from setting_definitions() where name = p_name;
-  if v_definition.min_value is null then
+  if p_name = 'query_endpoint' then
+    if required(p_name, p_value) !~ '^[^,[:space:]]+:[0-9]{1,5}(, ?[^,[:space:]]+:[0-9]{1,5})*$' then
+      perform refuse_value(p_name, p_value, 'host:port, or several with commas between them');
+    end if;
+    return p_value;
+  elsif p_name = 'query_sslmode' then
+    return checked_choice(p_name, required(p_name, p_value), '{disable,prefer,require,verify-ca,verify-full}');
+  elsif v_definition.min_value is null then
     return checked_boolean(p_name, required(p_name, p_value))::text;
   elsif scale(v_definition.min_value) > 0 then
     return checked_fraction(p_name, required(p_name, p_value), v_definition.min_value, v_definition.max_value)::text;

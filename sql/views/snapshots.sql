@@ -4,6 +4,8 @@ select s.snapshot_id, s.snapshot_time, k.display_name as table_name, s.operation
   case
     when s.expired_at is not null and metastore_private.is_load(s.operation) then 'expired'
     when t.trimmed_by is not null then 'trimmed'
+    -- Its table has been vacuumed away.
+    when t.table_id is null and metastore_private.is_load(s.operation) then 'trimmed'
     else 'readable'
   end as state,
   s.job_id

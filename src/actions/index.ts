@@ -11,6 +11,7 @@ import { deleteFrom } from './delete-from.js';
 import { emptyFailSafe } from './empty-fail-safe.js';
 import { expireSnapshots } from './expire-snapshots.js';
 import { removeOrphanFiles } from './remove-orphan-files.js';
+import { removeStorage } from './remove-storage.js';
 import { rewriteDataFiles } from './rewrite-data-files.js';
 import { rewritePositionDeleteFiles } from './rewrite-position-delete-files.js';
 import { truncateTable } from './truncate-table.js';
@@ -33,6 +34,7 @@ export const actions = {
   empty_fail_safe: emptyFailSafe,
   expire_snapshots: expireSnapshots,
   remove_orphan_files: removeOrphanFiles,
+  remove_storage: removeStorage,
   rewrite_data_files: rewriteDataFiles,
   rewrite_position_delete_files: rewritePositionDeleteFiles,
   truncate_table: truncateTable,

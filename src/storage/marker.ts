@@ -49,10 +49,19 @@ export async function claimRoot(
     await refuseClaimsAbove(storage, options, isStale);
     await refuseClaimsBelow(storage, isStale);
   } catch (error) {
-    await (previous ? writeMarker(storage, previous) : storage.deleteMany([MARKER_KEY]));
+    await (previous ? writeMarker(storage, previous) : removeMarker(storage));
     await removeNewRoot();
     throw error;
   }
+}
+
+export async function removeMarker(storage: Storage): Promise<void> {
+  const [failure] = await storage.deleteMany([MARKER_KEY]);
+  if (!failure) return;
+  throw new MetastoreError(SqlState.storageFailure, `could not delete ${storage.uri}${MARKER_KEY}`, {
+    detail: failure.reason,
+    hint: 'Delete it by hand, or the directory cannot become a storage again.',
+  });
 }
 
 async function replaceStaleMarker(

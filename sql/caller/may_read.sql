@@ -1,0 +1,23 @@
+create or replace function metastore_caller.require_query_port() returns void
+language plpgsql stable security definer set search_path from current as $$
+begin
+  if not query_port_is_open() then
+    raise exception 'no worker with a query port is running' using errcode = '55000',
+      detail = 'The view of a table reads its Parquet files through a worker.',
+      hint = 'Start one with: pg-metastore worker --query-port 5480';
+  end if;
+end $$;
+
+-- The gate of a table's view: true, or an error. Not a definer, so that it judges the real reader.
+-- The proxy table's ACL is read at each query, so a plain GRANT or REVOKE on it counts at once.
+create or replace function metastore_caller.may_read(p_proxy_table regclass) returns boolean
+language plpgsql stable set search_path = pg_catalog, pg_temp as $$
+begin
+  if not (has_table_privilege(p_proxy_table, 'select') or pg_has_role('metastore_reader', 'usage') or pg_has_role('metastore_admin', 'usage')) then
+    raise exception 'permission denied for the table behind this view' using errcode = '42501',
+      detail = format('Role %I lacks SELECT on its proxy table %s.', current_user, p_proxy_table),
+      hint = 'An administrator can grant it with metastore.mgrant(''SELECT'', ''TABLE'', table, role).';
+  end if;
+  perform metastore_caller.require_query_port();
+  return true;
+end $$;
