@@ -3,7 +3,7 @@ create or replace function metastore_private.parse_time_bound(p_name text, p_tex
 language plpgsql stable as $$
 declare
   c_hint constant text := 'Write 2025-11-13, 2025-11-13 12:22:46 or 2025-11-13 12:22:46.123456+03, with at most '
-    '6 fractional digits. Only '''' leaves a side open.';
+    '6 fractional digits. Only the bounds of an expiry may be '''', for an open side.';
   v_parts text[];
 begin
   if required(p_name, p_text) = '' then

@@ -1,11 +1,14 @@
-create or replace function metastore_caller.require_query_port() returns void
-language plpgsql stable security definer set search_path from current as $$
+-- Called IMMUTABLE so that the planner runs it: postgres_fdw connects, and would fail with no advice,
+-- before any condition is evaluated.
+create or replace function metastore_caller.require_query_port() returns boolean
+language plpgsql immutable security definer set search_path from current as $$
 begin
   if not query_port_is_open() then
     raise exception 'no worker with a query port is running' using errcode = '55000',
       detail = 'The view of a table reads its Parquet files through a worker.',
       hint = 'Start one with: pg-metastore worker --query-port 5480';
   end if;
+  return true;
 end $$;
 
 -- The gate of a table's view: true, or an error. Not a definer, so that it judges the real reader.
@@ -18,6 +21,5 @@ begin
       detail = format('Role %I lacks SELECT on its proxy table %s.', current_user, p_proxy_table),
       hint = 'An administrator can grant it with metastore.mgrant(''SELECT'', ''TABLE'', table, role).';
   end if;
-  perform metastore_caller.require_query_port();
   return true;
 end $$;

@@ -10,7 +10,7 @@ begin
   if p_tag is not null then
     v_snapshot_id := tagged_snapshot(v_table_id, p_tag);
   elsif p_at is not null and p_snapshot_id is null then
-    v_snapshot_id := snapshot_at(required('the time', parse_time_bound('the time', p_at)));
+    v_snapshot_id := snapshot_at(required('time', parse_time_bound('time', p_at)));
   end if;
   return query select * from scan_plan(v_table_id, v_snapshot_id, p_filter);
 end $$;

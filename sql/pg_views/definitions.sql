@@ -55,7 +55,8 @@ create or replace function metastore_private.define_view(p_table_id bigint, p_sc
 language plpgsql as $$
 begin
   perform define_foreign_table(p_table_id);
-  execute format('create or replace view %I.%I as select %s from %s where (select metastore_caller.may_read(%L))',
+  execute format('create or replace view %I.%I as select %s from %s '
+    'where metastore_caller.require_query_port() and (select metastore_caller.may_read(%L))',
     p_schema_name, p_view_name,
     (select string_agg(format('f%s as %I', field_id, column_name), ', ' order by column_order)
       from pga_column where table_id = p_table_id and end_snapshot is null),
