@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { crc32 } from 'node:zlib';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { planScan } from '../../src/catalog/scan.js';
@@ -62,7 +63,7 @@ test.each(['UTC', 'Europe/Amsterdam', 'America/St_Johns', '<+03>-03'])(
     await lake.rows(`set timezone = '${timeZone}'`);
     const counts = { answered: 0, failed: 0, skipped: 0 };
     const differences = [];
-    for (const text of fc.sample(predicate, { seed: timeZone.length, numRuns: PREDICATES_PER_ZONE })) {
+    for (const text of fc.sample(predicate, { seed: crc32(timeZone), numRuns: PREDICATES_PER_ZONE })) {
       const expected = await outcomeOf(lake.column(`select (${text})::text from public.heap order by id`));
       let filter;
       const actual = await outcomeOf(

@@ -20,7 +20,7 @@ const pattern = words(
 const momentConstant = words(
   `'2025-03-30'; '2025-10-26 02:30'; '2025-03-30 01:15+00'; '01/02/2025'; date '2025-10-26'; 'infinity'; null;
    timestamp '2025-03-30 02:45'; timestamptz '2025-10-26 01:30+00'; timestamptz '2025-03-30 01:15+00';
-   now() - interval '100' year; date '0044-03-15 BC'; timestamptz '2025-01-01'`,
+   now() - interval '100' year; date '0044-03-15 BC'; timestamptz '2025-01-01'; timestamptz '2024-02-29'`,
 );
 
 const compared = (value, constant) =>

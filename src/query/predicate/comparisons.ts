@@ -1,8 +1,9 @@
 import { ANY_FILE, type Comparison, type FileFilter } from '../../catalog/scan.js';
 import { convert } from './casts.js';
-import { alignedSql, digitsOf, sqlOf } from './literals.js';
+import { alignedSql, digitsOf, shareDecimal } from './literals.js';
 import { connect, isNull, isTrue, not } from './logic.js';
 import { type Computed, computed, isConstant, type Operand, operatorType, type Session } from './operand.js';
+import { steadyLocalTime } from './time-zones.js';
 
 /** Judging a file takes time for each item, so a longer list skips no file. */
 const MAX_FILTER_ITEMS = 100;
@@ -22,8 +23,15 @@ export async function compare(
 ): Promise<Computed> {
   if (isConstant(left) && !isConstant(right)) return compare(right, MIRRORED[test], left, session);
   const type = operatorType(left, right, test);
+  // Converting the constant instead of the column is faster, and lets the column's statistics apply.
+  const isLocal = type === 'timestamptz' && left.type !== type && !isConstant(left);
+  const local = isLocal && isConstant(right) ? await steadyLocalTime(right, session) : undefined;
+  if (local) return compare(left, test, local, session);
   const [a, b] = await Promise.all([comparable(left, type, session), comparable(right, type, session)]);
-  if (isConstant(a) || !isConstant(b) || b.value === null) return plainComparison(a, test, b);
+  if (!isConstant(b)) return plainComparison(a, test, b);
+  // PostgreSQL does not evaluate what it compares with a constant NULL.
+  if (b.value === null) return computed('boolean', 'cast(null as boolean)', []);
+  if (isConstant(a)) return plainComparison(a, test, b);
   if (type === 'numeric') return compareDecimal(a, test, b.value);
   return { ...plainComparison(a, test, b), ...filtersOf(a, test, b.value) };
 }
@@ -49,11 +57,12 @@ async function lookUp(
   session: Session,
 ): Promise<Computed | undefined> {
   const [first] = items;
-  if (!first || !items.every((item) => isConstant(item) && item.type === first.type)) return undefined;
+  if (!first || items.length === 1 || !items.every((item) => isConstant(item) && item.type === first.type))
+    return undefined;
   const type = operatorType(left, first, '=');
-  if (['numeric', 'interval'].includes(type)) return undefined;
+  if (type === 'interval' || (type === 'numeric' && !shareDecimal([left, ...items]))) return undefined;
   const operands = await Promise.all([left, ...items].map((operand) => comparable(operand, type, session)));
-  const [value = '', ...list] = operands.map(sqlOf);
+  const [value = '', ...list] = alignedSql(operands);
   return computed('boolean', `(${value} in (${list.join(', ')}))`, operands);
 }
 

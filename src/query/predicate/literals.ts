@@ -35,6 +35,15 @@ export function commonDigits(operands: readonly Operand[]): Digits {
   };
 }
 
+/** Whether one DuckDB decimal holds all of these exact numbers. */
+export function shareDecimal(operands: readonly Operand[]): boolean {
+  const isPlain = (operand: Operand): boolean =>
+    !isConstant(operand) || (operand.type !== 'unknown' && !/NaN|Infinity/.test(operand.value ?? ''));
+  if (!operands.every(isPlain)) return false;
+  const { whole, scale } = commonDigits(operands);
+  return whole + scale <= MAX_PRECISION;
+}
+
 export function decimalType({ whole, scale }: Digits): string {
   if (whole + scale > MAX_PRECISION) throw unsupported(`a numeric of more than ${MAX_PRECISION} digits`);
   return `decimal(${Math.max(whole + scale, 1)},${scale})`;

@@ -21,7 +21,8 @@ import { badPredicate, unsupported } from './refusals.js';
 import { nameOf } from './syntax.js';
 import { isText, like } from './text.js';
 
-const TEXT_ARRAY_OID: number = 1009;
+const TEXT_ARRAY_OID = 1009;
+const parserOf = pg.types.getTypeParser as (oid: number) => (text: string) => unknown[];
 
 /** `operands` holds the left side if there is one, then the right side or each item of its list. */
 export async function applyOperator(
@@ -117,8 +118,7 @@ async function quantified(
 
 /** A NULL array compares as one NULL element does. */
 function elementsOf(array: string | null): (string | null)[] {
-  const parseArray = pg.types.getTypeParser(TEXT_ARRAY_OID) as (text: string) => unknown[];
-  return array === null ? [null] : (parseArray(array).flat(Infinity) as (string | null)[]);
+  return array === null ? [null] : (parserOf(TEXT_ARRAY_OID)(array).flat(Infinity) as (string | null)[]);
 }
 
 function spellOut(boolean: string | null): string | null {

@@ -1,4 +1,5 @@
 import type { OffsetChange } from '../../catalog/time-zones.js';
+import type { Constant } from './constants.js';
 import { bind } from './literals.js';
 import type { Session } from './operand.js';
 
@@ -34,11 +35,31 @@ export async function shiftZone(
   return `cast(${bind('moment', `cast(${sql} as timestamp)`, shifted)} as ${to})`;
 }
 
+/** An instant's local time, unless the clocks change within two days of it, which can reorder local times. */
+export async function steadyLocalTime(
+  instant: Constant,
+  { constants }: Session,
+): Promise<Constant | undefined> {
+  if (!/^\d{4}-/.test(instant.value ?? '')) return undefined;
+  const [local, ...offsets] = await Promise.all([
+    constants.convert(instant, 'timestamp'),
+    ...['-48 hours', '0', '48 hours'].map((shift) =>
+      constants.evaluate({
+        text: 'extract(timezone from %L::timestamptz + %L::interval)',
+        literals: [instant.value, shift],
+      }),
+    ),
+  ]);
+  return new Set(offsets.map(({ value }) => value)).size === 1 ? local : undefined;
+}
+
 /** A binary search for the offset at `us`. The first one also holds for all earlier times. */
 function searchSql(changes: readonly OffsetChange[]): string {
-  const half = changes.length >> 1;
-  const { atSeconds = 0, offsetSeconds = 0 } = changes[half] ?? {};
-  if (half === 0) return String(offsetSeconds);
-  const [before, after] = [searchSql(changes.slice(0, half)), searchSql(changes.slice(half))];
-  return `case when us < ${atSeconds}000000 then ${before} else ${after} end`;
+  // DuckDB reads a long list far faster from text than from a list of expressions.
+  const list = (values: (number | bigint)[]): string => `cast('[${values.join()}]' as bigint[])`;
+  const starts = list(changes.map(({ atSeconds }) => BigInt(atSeconds) * 1_000_000n));
+  const stepCount = Math.ceil(Math.log2(changes.length + 1));
+  const steps = list(Array.from({ length: stepCount }, (_, index) => 2 ** index).reverse());
+  const advance = `lambda found, step: if(${starts}[found + step] <= us, found + step, found)`;
+  return `${list(changes.map(({ offsetSeconds }) => offsetSeconds))}[list_reduce(${steps}, ${advance}, 1)]`;
 }
