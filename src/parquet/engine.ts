@@ -27,6 +27,7 @@ export class StatementError extends Error {
 interface Session {
   instance: DuckDBInstance;
   connection: DuckDBConnection;
+  ownsInstance: boolean;
 }
 
 /** One DuckDB instance, for one job. It runs one statement at a time. */
@@ -45,6 +46,12 @@ export class Engine {
   static async open(options: EngineOptions): Promise<Engine> {
     await mkdir(options.scratchDir, { recursive: true });
     return new Engine(await openSession(options.scratchDir), options);
+  }
+
+  /** An engine that runs beside this one, within the same memory limit and scratch directory. */
+  async connect(signal: AbortSignal): Promise<Engine> {
+    const session = await this.guard(() => connectTo(this.session.instance, false));
+    return new Engine(session, { scratchDir: this.scratchDir, signal });
   }
 
   /** A path in the scratch directory that nothing has used. */
@@ -98,7 +105,7 @@ export class Engine {
   close(): void {
     this.session.connection.interrupt();
     this.session.connection.closeSync();
-    this.session.instance.closeSync();
+    if (this.session.ownsInstance) this.session.instance.closeSync();
   }
 
   private async guard<T>(work: (connection: DuckDBConnection) => Promise<T>): Promise<T> {
@@ -135,11 +142,15 @@ async function openSession(scratchDir: string): Promise<Session> {
     temp_directory: resolve(scratchDir, `spill-${randomUUID()}`),
     disabled_optimizers: DISABLED_OPTIMIZERS,
   });
+  return connectTo(instance, true);
+}
+
+async function connectTo(instance: DuckDBInstance, ownsInstance: boolean): Promise<Session> {
   const connection = await instance.connect();
   await connection.run(
     `set TimeZone = 'UTC'; set Calendar = 'gregorian'; set enable_geoparquet_conversion = false`,
   );
-  return { instance, connection };
+  return { instance, connection, ownsInstance };
 }
 
 function toTextRow(values: readonly ({ toString(): string } | null)[]): TextRow {

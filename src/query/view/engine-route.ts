@@ -1,0 +1,41 @@
+import { StatementError, type TextRow } from '../../parquet/engine.js';
+import { asEvaluationError } from '../predicate/evaluation-error.js';
+import { planForEngine } from './engine-plan.js';
+import type { HeldConnection } from './held-connection.js';
+import { readOutputs } from './outputs.js';
+import type { Snapshot } from './snapshot.js';
+import { type Statement, tableIdOf } from './statement.js';
+import { leaveToPostgres, TableScope } from './table-scope.js';
+
+/** The fast route: DuckDB evaluates the whole statement. Returns false, having yielded nothing, if it cannot. */
+export async function* answerInEngine(
+  { select }: Statement,
+  connection: HeldConnection,
+  snapshot: Snapshot,
+  signal: AbortSignal,
+): AsyncGenerator<TextRow[], boolean> {
+  const [from, ...others] = select.fromClause ?? [];
+  if (!from || !('RangeVar' in from) || others.length > 0) return false;
+  const tableId = tableIdOf(from.RangeVar);
+  const scope = new TableScope(connection.db, from.RangeVar, await snapshot.columnsOf(tableId, signal));
+  const plan = await planForEngine(select, scope).catch(leaveToPostgres);
+  if (!plan) return false;
+
+  const read = { tableId, columns: scope.columnsIn(select), where: plan.where };
+  const engine = await snapshot.connect(signal);
+  let hasYielded = false;
+  try {
+    const source = await snapshot.sourceSql(engine, read, signal);
+    for await (const rows of readOutputs(engine, plan.outputs, plan.clauses(source))) {
+      hasYielded = true;
+      yield rows;
+    }
+    return true;
+  } catch (error) {
+    // PostgreSQL may have an answer where DuckDB has none, and otherwise has the right error.
+    if (error instanceof StatementError && !hasYielded) return false;
+    throw asEvaluationError(error);
+  } finally {
+    engine.close();
+  }
+}

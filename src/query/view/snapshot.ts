@@ -1,0 +1,96 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { callForValues } from '../../catalog/call.js';
+import type { FileDescriptor } from '../../catalog/files.js';
+import { type FileFilter, NO_FILE, type ScanPlan } from '../../catalog/scan.js';
+import { MetastoreError, SqlState } from '../../errors.js';
+import type { Column, ReadableFile } from '../../model.js';
+import { Engine } from '../../parquet/engine.js';
+import { scanSql } from '../../parquet/scan.js';
+import { openStorage } from '../../storage/open.js';
+import { fetchFiles } from '../fetch-files.js';
+import type { HeldConnection } from './held-connection.js';
+
+/** For all the cursors of a transaction together. Sorts and groups spill to disk beyond it. */
+const MEMORY_LIMIT = '1GiB';
+
+/** What one table gives to a statement: these columns of the rows that meet a condition. */
+export interface TableRead {
+  tableId: number;
+  columns: Column[];
+  where: { sql: string; whenTrue: FileFilter };
+}
+
+/** The tables as one transaction sees them, with the engine and the local copies that its cursors share. */
+export class Snapshot {
+  private readonly columns = new Map<number, Column[]>();
+  private readonly fetched = new Map<number, ReadableFile>();
+  private scratchDir: string | undefined;
+  private engine: Promise<Engine> | undefined;
+
+  constructor(private readonly connection: HeldConnection) {}
+
+  /** The table's columns, under the names that postgres_fdw knows them by. */
+  async columnsOf(tableId: number, signal: AbortSignal): Promise<Column[]> {
+    const columns =
+      this.columns.get(tableId) ??
+      (await this.plan(tableId, NO_FILE, signal)).columns.map((column) => ({
+        ...column,
+        name: `f${column.fieldId}`,
+      }));
+    this.columns.set(tableId, columns);
+    return columns;
+  }
+
+  /** A session of the shared engine, which the caller closes. */
+  async connect(signal: AbortSignal): Promise<Engine> {
+    return (await (this.engine ??= this.openEngine())).connect(signal);
+  }
+
+  /** The FROM and WHERE clauses of a read. Its files are fetched, but for those that the condition rules out. */
+  async sourceSql(engine: Engine, read: TableRead, signal: AbortSignal): Promise<string> {
+    const plan = await this.plan(read.tableId, read.where.whenTrue, signal);
+    await this.fetchMissing(engine, plan);
+    const files = plan.files.flatMap(({ id }) => this.fetched.get(id) ?? []);
+    const all = await this.columnsOf(read.tableId, signal);
+    const columns = read.columns.length > 0 ? read.columns : all.slice(0, 1);
+    return `from (${scanSql(files, columns)}) where ${read.where.sql}`;
+  }
+
+  async close(): Promise<void> {
+    (await this.engine?.catch(() => undefined))?.close();
+    if (this.scratchDir) await rm(this.scratchDir, { recursive: true, force: true, maxRetries: 3 });
+  }
+
+  private async openEngine(): Promise<Engine> {
+    this.scratchDir = await mkdtemp(join(tmpdir(), 'pg-metastore-view-'));
+    const engine = await Engine.open({ scratchDir: this.scratchDir });
+    await engine.rows(`set memory_limit = '${MEMORY_LIMIT}'`);
+    return engine;
+  }
+
+  private async plan(tableId: number, filter: FileFilter, signal: AbortSignal): Promise<ScanPlan> {
+    const [table, ...files] = (await this.connection.step(
+      (db) => callForValues(db, 'scan_plan', tableId, null, JSON.stringify(filter)),
+      signal,
+    )) as [Partial<ScanPlan> | undefined, ...FileDescriptor[]];
+    if (table?.columns) return { ...table, files } as ScanPlan;
+    throw new MetastoreError(SqlState.unknownTable, 'the table behind this view does not exist', {
+      detail: `No table had the id ${tableId} when this transaction first read a view.`,
+      hint: 'If the table is new, read it in a new transaction.',
+    });
+  }
+
+  private async fetchMissing(engine: Engine, plan: ScanPlan): Promise<void> {
+    const missing = plan.files.filter(({ id }) => !this.fetched.has(id));
+    if (missing.length === 0) return;
+    const storage = await openStorage(plan.storage.uri, plan.storage.options);
+    try {
+      const files = await fetchFiles(engine, { ...plan, files: storage }, missing);
+      for (const file of files) this.fetched.set(file.id, file);
+    } finally {
+      storage.close();
+    }
+  }
+}
