@@ -1,0 +1,96 @@
+import type { SecureContext } from 'node:tls';
+import { MetastoreError, SqlState } from '../../errors.js';
+import { PortState, protocolViolation } from './faults.js';
+import type { Fields } from './fields.js';
+import { replies } from './replies.js';
+import { SCRAM_MECHANISM, startScram } from './scram.js';
+import type { Wire } from './wire.js';
+
+export interface Credentials {
+  /** Asked at each login, so that the secret may change. */
+  secret(): string;
+  /** With it, a login without TLS is refused. */
+  tls?: SecureContext | undefined;
+}
+
+type Handshake = { kind: 'login' } | { kind: 'cancel'; key: Buffer };
+
+const USER = 'metastore';
+const MAX_PACKET_BYTES = 10_000;
+const VERSION_3_0 = 3 << 16;
+const CANCEL_REQUEST = 80877102;
+const SSL_REQUEST = 80877103;
+const GSS_REQUEST = 80877104;
+
+/** Takes a new connection as far as a proven login or a request to cancel. */
+export async function shakeHands(wire: Wire, credentials: Credentials): Promise<Handshake> {
+  const { code, fields } = await negotiateEncryption(wire, credentials.tls);
+  // Before PostgreSQL 17, libpq sends this in the clear even for an encrypted connection.
+  if (code === CANCEL_REQUEST) return { kind: 'cancel', key: fields.rest() };
+
+  const parameters = await readStartup(wire, code, fields);
+  if (credentials.tls && !wire.isEncrypted) {
+    throw new MetastoreError(PortState.loginRefused, 'the query port requires TLS', {
+      detail: 'This connection is not encrypted.',
+      hint: 'Set query_sslmode to require or stricter, or reset it.',
+    });
+  }
+  await authenticate(wire, parameters.get('user'), credentials.secret());
+  checkEncoding(parameters.get('client_encoding') ?? 'UTF8');
+  return { kind: 'login' };
+}
+
+async function negotiateEncryption(
+  wire: Wire,
+  tls: SecureContext | undefined,
+): Promise<{ code: number; fields: Fields }> {
+  const notYetAsked = new Set([SSL_REQUEST, GSS_REQUEST]);
+  for (;;) {
+    const fields = await wire.readPacket(MAX_PACKET_BYTES);
+    const code = fields.int32();
+    if (!notYetAsked.delete(code)) return { code, fields };
+    await (code === SSL_REQUEST && tls ? wire.startTls(tls) : wire.send(replies.refuseEncryption));
+  }
+}
+
+async function readStartup(wire: Wire, version: number, fields: Fields): Promise<Map<string, string>> {
+  if (version >> 16 !== 3) throw protocolViolation(`It asks for version ${version >>> 16}.`);
+  const parameters = new Map<string, string>();
+  for (let name = fields.text(); name !== ''; name = fields.text()) parameters.set(name, fields.text());
+  const extensions = [...parameters.keys()].filter((name) => name.startsWith('_pq_.'));
+  if (version !== VERSION_3_0 || extensions.length > 0) {
+    await wire.send(replies.negotiateVersion(VERSION_3_0, extensions));
+  }
+  return parameters;
+}
+
+async function authenticate(wire: Wire, user: string | undefined, secret: string): Promise<void> {
+  await wire.send(replies.saslOffer(SCRAM_MECHANISM));
+  const opening = await readSaslResponse(wire);
+  if (opening.text() !== SCRAM_MECHANISM) throw protocolViolation(`Only ${SCRAM_MECHANISM} is offered.`);
+  const exchange = startScram(opening.value() ?? '');
+  await wire.send(replies.saslContinue(exchange.challenge));
+  const serverProof = await exchange.verify((await readSaslResponse(wire)).rest().toString(), secret);
+  if (serverProof === undefined || user !== USER) {
+    throw new MetastoreError(PortState.wrongPassword, 'password authentication failed at the query port', {
+      detail: 'The user name or the secret is not that of the catalog that this worker serves.',
+      hint: 'Check that query_endpoint names a worker of this catalog.',
+    });
+  }
+  await wire.send(replies.saslFinal(serverProof));
+}
+
+async function readSaslResponse(wire: Wire): Promise<Fields> {
+  const { type, fields } = await wire.readMessage(MAX_PACKET_BYTES);
+  if (type !== 'p') throw protocolViolation('A SASL response was due.');
+  return fields;
+}
+
+/** postgres_fdw asks for its database's encoding. SQL_ASCII takes any bytes as they are. */
+function checkEncoding(encoding: string): void {
+  if (/^'?(utf-?8|sql_ascii)'?$/i.test(encoding)) return;
+  throw new MetastoreError(SqlState.unsupported, 'the query port speaks only UTF8', {
+    detail: `The encoding asked for is ${encoding}.`,
+    hint: "Keep the catalog in a database created with ENCODING 'UTF8'.",
+  });
+}
