@@ -59,7 +59,8 @@ services:
 
   worker:
     <<: *metastore
-    command: [worker]
+    # PostgreSQL reads views through this port. It is not published outside the Compose network.
+    command: [worker, --query-port=5433, --query-host=0.0.0.0, --query-advertise=worker]
     restart: unless-stopped
     stop_grace_period: 1m
     volumes: ['files:/data']

@@ -30,3 +30,16 @@ export function recoverJobs(db: Database): Promise<void> {
 export function hasWork(db: Database): Promise<boolean> {
   return callForValue(db, 'has_work');
 }
+
+/** The password of the query port. */
+export function readQuerySecret(db: Database): Promise<string> {
+  return callForValue(db, 'query_secret');
+}
+
+export function announceQueryPort(
+  db: Database,
+  worker: WorkerIdentity,
+  { host, port, hasTls }: { host: string; port: number; hasTls: boolean },
+): Promise<void> {
+  return callForValue(db, 'announce_query_port', worker.id, host, port, hasTls);
+}

@@ -10,8 +10,9 @@ import { Heartbeat } from './heartbeat.js';
 import { JobRunner } from './job-runner.js';
 import { startQueue, type QueueOptions } from './queue.js';
 import type { PointListener } from './run-attempt.js';
+import { serveViews, type ViewOptions, type ViewService } from './view-service.js';
 
-export interface WorkerOptions {
+export interface WorkerOptions extends ViewOptions {
   connectionString?: string;
   /** How many jobs run at once. */
   concurrency?: number;
@@ -21,6 +22,8 @@ export interface WorkerOptions {
 }
 
 export interface Worker {
+  /** The port that serves views, if one was asked for. */
+  queryPort: number | undefined;
   /** Hands its jobs back at their next batch, and closes its connections. */
   stop(): Promise<void>;
   /** Resolves when no job is left to run. */
@@ -55,15 +58,22 @@ export async function startWorker(options: WorkerOptions = {}): Promise<Worker> 
   const db = connect('pg-metastore worker', concurrency * 3 + 1);
   // Apart, so that neither busy jobs nor a user's locks can silence the heartbeat.
   const heartbeatDb = connect('pg-metastore heartbeat', 1, 10_000);
-  const close = (): Promise<unknown> => Promise.all([db.destroy(), heartbeatDb.destroy()]);
-
   const worker: WorkerIdentity = { id: randomUUID() };
+  let views: ViewService | undefined;
+  const close = async (): Promise<void> => {
+    // If this fails the others see the heartbeat stop, a little later.
+    await retireWorker(heartbeatDb, worker).catch(() => undefined);
+    await Promise.all([views?.close(), db.destroy(), heartbeatDb.destroy()]);
+  };
+
   const runner = new JobRunner(db, worker.id, log, options.onPoint);
   const heartbeat = new Heartbeat(heartbeatDb, worker, runner);
   const scripts = await readScripts();
   try {
     await checkCatalogVersion(heartbeatDb, scripts);
     await heartbeat.beat();
+    views = await serveViews(options, { db, worker, log, connect });
+    await views?.announce();
   } catch (error) {
     await close();
     throw error;
@@ -85,13 +95,12 @@ export async function startWorker(options: WorkerOptions = {}): Promise<Worker> 
     if (!fatalError) await recoverJobs(db);
   });
   const beating = repeat(log, jobsReturned.signal, () => heartbeat.beat());
+  const announcing = views && repeat(log, stopping.signal, views.announce);
 
   const stopped = (async () => {
     await serveQueue({ connectionString, concurrency, worker, runner, log }, stopping.signal);
     jobsReturned.abort();
-    await Promise.all([ticking, beating]);
-    // If this fails the others see the heartbeat stop, a little later.
-    await retireWorker(heartbeatDb, worker).catch(() => undefined);
+    await Promise.all([ticking, beating, announcing]);
     await close();
     log.info('worker stopped');
     if (fatalError) throw fatalError;
@@ -99,6 +108,7 @@ export async function startWorker(options: WorkerOptions = {}): Promise<Worker> 
   const settled = stopped.catch(() => undefined);
 
   return {
+    queryPort: views?.port,
     stopped,
     stop: async () => {
       stopping.abort();
