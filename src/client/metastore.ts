@@ -1,16 +1,16 @@
 import { MetastoreError, SqlState } from '../errors.js';
 import { refuseUnknownKeys, timeText } from './arguments.js';
+import { CatalogClient } from './catalog-client.js';
 import { Connection } from './connection.js';
 import { Job } from './job.js';
 import type * as Options from './options.js';
-import { ReclaimingClient } from './reclaiming-client.js';
 import type * as Results from './results.js';
 
 /**
  * The `metastore.*` SQL functions, on one PostgreSQL connection.
  * A method that returns a `Job` resolves once the job is submitted; `wait()` gives its outcome.
  */
-export class Metastore extends ReclaimingClient {
+export class Metastore extends CatalogClient {
   /** Connects to a URL or, without one, through the `PG*` environment variables. */
   static async connect(options: string | Options.ConnectOptions = {}): Promise<Metastore> {
     const connection = await Connection.open(
@@ -39,13 +39,19 @@ export class Metastore extends ReclaimingClient {
   }
 
   /** Takes the columns of `source`, a Parquet URI or a PostgreSQL table, and loads no rows. */
-  addTable(table: string, storage: string, source: string): Promise<Job> {
-    return this.submit('add_table($1, $2, $3)', [table, storage, source]);
+  async addTable(
+    table: string,
+    storage: string,
+    source: string,
+    options: Options.AddTableOptions = {},
+  ): Promise<Job> {
+    refuseUnknownKeys(options, ['partitionColumns']);
+    return this.submit('add_table($1, $2, $3, $4)', [table, storage, source, options.partitionColumns]);
   }
 
   /** Copies a file or a directory of files in as one snapshot. `path` is `folder/…` or a URI. */
   addFiles(table: string, path: string, options: Options.LoadOptions = {}): Promise<Job<Results.LoadResult>> {
-    return this.submit('add_files($1, $2, $3)', [table, path, options.parquet]);
+    return this.submit('add_files($1, $2, $3, $4)', [table, path, options.parquet, options.loadKey]);
   }
 
   /** Loads the rows of a PostgreSQL query, which runs on this connection. */
@@ -54,7 +60,7 @@ export class Metastore extends ReclaimingClient {
     query: string,
     options: Options.LoadOptions = {},
   ): Promise<Job<Results.LoadResult>> {
-    return this.submit('copy_table($1, $2, $3)', [table, query, options.parquet]);
+    return this.submit('copy_table($1, $2, $3, $4)', [table, query, options.parquet, options.loadKey]);
   }
 
   /** Removes the rows that were loaded in a time range **from the current tables**. */

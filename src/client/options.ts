@@ -24,6 +24,8 @@ export interface ParquetOptions {
 export interface LoadOptions {
   /** How to write the files: an object, JSON text, or the folder path of a JSON file. */
   parquet?: ParquetOptions | string | undefined;
+  /** A load with a key that the table has seen before loads nothing, so it is safe to retry. */
+  loadKey?: string | undefined;
 }
 
 export interface DryRunOptions {
@@ -105,4 +107,49 @@ export interface ListSnapshotsOptions {
 export interface SnapshotOptions {
   /** The current snapshot by default. */
   snapshotId?: number | undefined;
+}
+
+export interface AddTableOptions {
+  /** Comma-separated. Files go into a `column=value` directory for each. */
+  partitionColumns?: string | undefined;
+}
+
+export interface CreateViewOptions {
+  /** The PostgreSQL schema of the view. By default the table's own, or `public` for `main`. */
+  pgSchema?: string | undefined;
+  orReplace?: boolean | undefined;
+}
+
+export interface RewriteOptions extends DryRunOptions {
+  /** Iceberg's keys, such as `target-file-size-bytes`. */
+  options?: Record<string, string | number | boolean> | undefined;
+}
+
+export interface RewriteDataFilesOptions extends RewriteOptions {
+  strategy?: 'binpack' | 'sort' | undefined;
+  /** For the strategy `sort`, as in ORDER BY. */
+  sortOrder?: string | undefined;
+  /** A PostgreSQL expression that picks partitions. */
+  where?: string | undefined;
+}
+
+export interface Grant {
+  privilege: 'ALL' | 'INSERT' | 'SELECT';
+  objectType: 'TABLE' | 'FOLDER';
+  objectName: string;
+  role: string;
+}
+
+export interface GrantOptions {
+  /** The role may pass the privilege on. */
+  withGrantOption?: boolean | undefined;
+}
+
+export interface RevokeOptions {
+  /** Take away only the right to pass the privilege on. */
+  grantOptionOnly?: boolean | undefined;
+}
+
+export interface InitOptions {
+  force?: boolean | undefined;
 }

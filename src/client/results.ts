@@ -63,6 +63,36 @@ export interface VacuumDropTableResult extends ReclaimResult {
   tables: { table_name: string; outcome: string }[];
 }
 
+export interface DeleteFromResult extends JobResult {
+  rows: number;
+  /** Null if nothing changed. */
+  snapshot_id: number | null;
+  removed_data_files_count: number;
+  added_delete_files_count: number;
+  dry_run: boolean;
+}
+
+export interface RewriteResult extends JobResult {
+  /** Null if nothing changed. */
+  snapshot_id: number | null;
+  rewritten_bytes_count: number;
+  group_count: number;
+  dry_run: boolean;
+}
+
+export interface RewriteDataFilesResult extends RewriteResult {
+  rewritten_data_files_count: number;
+  added_data_files_count: number;
+  failed_data_files_count: number;
+  removed_delete_files_count: number;
+}
+
+export interface RewriteDeleteFilesResult extends RewriteResult {
+  rewritten_delete_files_count: number;
+  added_delete_files_count: number;
+  added_bytes_count: number;
+}
+
 export interface AdoptionResult extends JobResult {
   missing_files: number;
   newer_files: number;
