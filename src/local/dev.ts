@@ -35,6 +35,7 @@ export async function startInstance(
     await migrate(url);
     const worker = await startWorker({
       connectionString: url,
+      queryPort: 0,
       logger: pino({ level: logLevel }, process.stderr),
     });
     // Only a caller that stays needs to watch this; for others, waiting on a job reports the missing worker.

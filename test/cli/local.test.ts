@@ -24,6 +24,7 @@ test('the demo expires a sample load and leaves nothing behind', async () => {
   expect({ status, stderr }).toEqual({ status: 0, stderr: '' });
   expect(stdout).toContain('SELECT metastore.delete_expired_files();');
   expect(rowCounts(stdout)).toEqual([3000, 2000]);
+  expect(stdout).toMatch(/the view has 3000 rows.*the view has 2000 rows/s);
   expect(leftovers()).toEqual([]);
 });
 

@@ -55,6 +55,8 @@ async function welcome({ url, binDir }: Instance, directory: string): Promise<st
     "  SELECT metastore.add_table('numbers', 'lake', 'public.numbers_source');",
     "  SELECT metastore.copy_table('numbers', 'SELECT * FROM numbers_source');",
     '  SELECT metastore.wait();',
+    "  SELECT metastore.create_view('numbers');",
+    '  SELECT count(*), sum(n) FROM numbers;',
     '  SELECT * FROM metastore.snapshots;',
     '',
     'For the command line:',

@@ -9,7 +9,8 @@ import { MetastoreError, SqlState } from '../../errors.js';
 import { startInstance } from '../dev.js';
 import { copyToInbox, loadCopies, loadSamples, type UnwantedLoad } from './loads.js';
 import { type Audience, Stage } from './stage.js';
-import { showSurvey, type Survey } from './survey.js';
+import { showSurvey } from './survey.js';
+import { createView, showView } from './view.js';
 
 /** Loads, expires and deletes in a temporary directory, on copies of `files` or else on sample rows. */
 export async function runDemo(files: string[], audience: Audience): Promise<void> {
@@ -39,8 +40,10 @@ async function perform(stage: Stage, db: Database, [firstCopy, ...otherCopies]: 
   await heading('1. Load');
   await stage.job('add_storage', 'lake', `${lake}/`, `${lake}/tmp/`);
   const unwanted = await (firstCopy ? loadCopies(stage, [firstCopy, ...otherCopies]) : loadSamples(stage));
+  const hasView = await createView(stage, unwanted.table);
 
   await heading('2. Before');
+  const viewRowsBefore = hasView && (await showView(stage, unwanted.table));
   const before = await showSurvey(stage, db, unwanted.table);
   const unwantedPaths = await pathsLoadedBy(stage, unwanted);
 
@@ -53,6 +56,7 @@ async function perform(stage: Stage, db: Database, [firstCopy, ...otherCopies]: 
   await audience.say(`    -- the worker deleted the load's files for good: ${deletion.bytes} bytes`);
 
   await heading('4. After');
+  const viewRowsAfter = hasView && (await showView(stage, unwanted.table));
   const after = await showSurvey(stage, db, unwanted.table);
 
   await heading('5. Check');
@@ -63,6 +67,13 @@ async function perform(stage: Stage, db: Database, [firstCopy, ...otherCopies]: 
   await check(audience, 'the table lost exactly the expired rows', after.rowsRead, keptRows);
   await check(audience, 'the disk lost exactly the expired files', after.filesOnDisk, keptFiles);
   await check(audience, 'the statistics match the rows read', after.rowsInStatistics, after.rowsRead);
+  if (!hasView) return;
+  await check(
+    audience,
+    'the view followed by itself',
+    [viewRowsBefore, viewRowsAfter],
+    [before.rowsRead, keptRows],
+  );
 }
 
 async function pathsLoadedBy({ metastore }: Stage, { result }: UnwantedLoad): Promise<string[]> {
@@ -73,12 +84,7 @@ async function pathsLoadedBy({ metastore }: Stage, { result }: UnwantedLoad): Pr
   return files.map(({ path }) => path);
 }
 
-function check<Value extends Survey[keyof Survey]>(
-  audience: Audience,
-  claim: string,
-  actual: Value,
-  expected: Value,
-): Promise<void> {
+function check<Value>(audience: Audience, claim: string, actual: Value, expected: Value): Promise<void> {
   if (isDeepStrictEqual(actual, expected)) return audience.say(`  ok: ${claim}`);
   throw new MetastoreError(SqlState.internal, `the demo could not confirm that ${claim}`, {
     detail: `Expected ${JSON.stringify(expected)}, found ${JSON.stringify(actual)}.`,
