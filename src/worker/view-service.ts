@@ -41,7 +41,8 @@ export async function serveViews(
   if (queryPort === undefined) return undefined;
   let secret = await readQuerySecret(db);
   // Apart, since a reader holds its connection for as long as its own transaction lasts.
-  const viewsDb = connect('pg-metastore views', PORT_LIMITS.connections);
+  // To stop its statement takes a second one for a moment.
+  const viewsDb = connect('pg-metastore views', PORT_LIMITS.connections * 2);
   const server = await startQueryPort({
     host: queryHost,
     port: queryPort,
