@@ -5,6 +5,7 @@ import { deleteLocal } from './delete-local.js';
 import { largeExpiry } from './large-expiry.js';
 import { formatFigure, ROUNDS, type Benchmark } from './support/measure.js';
 import { sweepMemory } from './sweep-memory.js';
+import { views } from './views.js';
 
 const BENCHMARKS: Record<string, Benchmark> = {
   compact,
@@ -12,6 +13,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   'delete-local': deleteLocal,
   'large-expiry': largeExpiry,
   'sweep-memory': sweepMemory,
+  views,
 };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);

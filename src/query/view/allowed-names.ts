@@ -24,10 +24,25 @@ export async function checkNames({ select, text }: Statement, connection: HeldCo
   const types = nodesIn(select, 'TypeCast').map(({ typeName }) => nameOf(typeName?.names));
   const type = types.find((name) => name.includes('.') || LOOKUP_TYPES.test(name));
   if (type !== undefined) throw refusal(`a cast to ${type}`, text);
-  const functions = nodesIn(select, 'FuncCall').map(({ funcname }) => nameOf(funcname));
+  const functions = functionsIn(select);
   if (functions.length === 0) return;
   const [forbidden] = await execute<{ name: string }>(connection.db, FIRST_FORBIDDEN_FUNCTION, [functions]);
   if (forbidden) throw refusal(`the function ${forbidden.name}`, text);
+}
+
+/** Whether the statement calls an aggregate or a window function besides these. */
+export async function callsOtherAggregate(
+  select: SelectStmt,
+  known: string[],
+  connection: HeldConnection,
+): Promise<boolean> {
+  const others = functionsIn(select).filter((name) => !known.includes(name));
+  const query = `select from pg_proc where proname = any ($1::name[]) and prokind <> 'f'`;
+  return others.length > 0 && (await execute(connection.db, query, [others])).length > 0;
+}
+
+function functionsIn(select: SelectStmt): string[] {
+  return nodesIn(select, 'FuncCall').map(({ funcname }) => nameOf(funcname));
 }
 
 function operatorsIn(select: SelectStmt): string[] {

@@ -4,7 +4,7 @@ import { planForEngine } from './engine-plan.js';
 import type { HeldConnection } from './held-connection.js';
 import { readOutputs } from './outputs.js';
 import type { Snapshot } from './snapshot.js';
-import { type Statement, tableIdOf } from './statement.js';
+import { soleTableOf, type Statement, tableIdOf } from './statement.js';
 import { leaveToPostgres, TableScope } from './table-scope.js';
 
 /** The fast route: DuckDB evaluates the whole statement. Returns false, having yielded nothing, if it cannot. */
@@ -14,10 +14,10 @@ export async function* answerInEngine(
   snapshot: Snapshot,
   signal: AbortSignal,
 ): AsyncGenerator<TextRow[], boolean> {
-  const [from, ...others] = select.fromClause ?? [];
-  if (!from || !('RangeVar' in from) || others.length > 0) return false;
-  const tableId = tableIdOf(from.RangeVar);
-  const scope = new TableScope(connection.db, from.RangeVar, await snapshot.columnsOf(tableId, signal));
+  const table = soleTableOf(select);
+  if (!table) return false;
+  const tableId = tableIdOf(table);
+  const scope = new TableScope(connection.db, table, await snapshot.columnsOf(tableId, signal));
   const plan = await planForEngine(select, scope).catch(leaveToPostgres);
   if (!plan) return false;
 

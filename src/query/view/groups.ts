@@ -1,4 +1,4 @@
-import type { FuncCall, Node } from 'libpg-query';
+import type { FuncCall, Node, SelectStmt } from 'libpg-query';
 import { ExpressionTranslator } from '../predicate/expression.js';
 import { sqlOf } from '../predicate/literals.js';
 import { type Computed, isConstant, type Operand } from '../predicate/operand.js';
@@ -7,12 +7,17 @@ import { nameOf } from '../predicate/syntax.js';
 import { aggregate, type AggregateCall, AGGREGATES, EXACT_NUMBERS, GROUPABLE } from './aggregates.js';
 import { exactAverage } from './average.js';
 import type { Output } from './outputs.js';
+import { byPosition } from './statement.js';
 import type { TableScope } from './table-scope.js';
 import { hasOnly, nodesIn, spellingOf } from './tree.js';
 
 const CALL_KEYS = ['funcname', 'args', 'agg_star', 'agg_distinct', 'agg_filter', 'funcformat', 'location'];
 
-export function isAggregate(call: FuncCall): boolean {
+export function isGrouped(select: SelectStmt): boolean {
+  return Boolean(select.groupClause ?? select.havingClause) || nodesIn(select, 'FuncCall').some(isAggregate);
+}
+
+function isAggregate(call: FuncCall): boolean {
   return AGGREGATES.includes(nameOf(call.funcname));
 }
 
@@ -30,18 +35,21 @@ export class GroupTranslator extends ExpressionTranslator {
   private readonly keys = new Map<string, Computed>();
   private readonly values: string[] = [];
 
-  constructor(scope: TableScope) {
+  private constructor(private readonly scope: TableScope) {
     super(scope.context, () => {
       throw unsupported('a column that is not grouped');
     });
     this.rows = new ExpressionTranslator(scope.context, scope.resolve);
   }
 
-  /** Keys must be added before anything is translated. */
-  async addKey(node: Node): Promise<void> {
-    const key = withFixedScale(await this.rows.operand(node), node);
-    if (isConstant(key) || !GROUPABLE.includes(key.type)) throw unsupported(`grouping by this ${key.type}`);
-    if (!this.keys.has(spellingOf(node))) this.keys.set(spellingOf(node), this.select(key));
+  static async of(select: SelectStmt, scope: TableScope): Promise<GroupTranslator> {
+    const groups = new GroupTranslator(scope);
+    for (const key of select.groupClause ?? []) await groups.addKey(byPosition(key, select));
+    return groups;
+  }
+
+  isKeyOrAggregate(node: Node): boolean {
+    return this.keys.has(spellingOf(node)) || ('FuncCall' in node && isAggregate(node.FuncCall));
   }
 
   override async operand(node: Node | undefined): Promise<Operand> {
@@ -70,6 +78,12 @@ export class GroupTranslator extends ExpressionTranslator {
     return `from (select ${list.join(', ') || 'count(*)'} ${source} group by ${positions.join() || '()'})`;
   }
 
+  private async addKey(node: Node): Promise<void> {
+    const key = withFixedScale(await this.rows.operand(node), node);
+    if (isConstant(key) || !GROUPABLE.includes(key.type)) throw unsupported(`grouping by this ${key.type}`);
+    if (!this.keys.has(spellingOf(node))) this.keys.set(spellingOf(node), this.select(key));
+  }
+
   private select({ type, sql, digits }: Computed): Computed {
     return { type, sql: `group${this.values.push(sql) - 1}`, canFail: false, ...(digits && { digits }) };
   }
@@ -79,6 +93,9 @@ export class GroupTranslator extends ExpressionTranslator {
     const [node, ...more] = call.args ?? [];
     if (!hasOnly(call, CALL_KEYS) || more.length > 0) throw unsupported(`this form of ${name}`);
     const argument = node && withFixedScale(await this.rows.operand(node), node);
+    if (argument?.type === 'text' && name !== 'count' && !this.scope.isInByteOrder(node)) {
+      throw unsupported(`${name} in the database's collation`);
+    }
     const filterSql = call.agg_filter && sqlOf(await this.rows.condition(call.agg_filter));
     return { name, argument, isDistinct: call.agg_distinct ?? false, filterSql };
   }

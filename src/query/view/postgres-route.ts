@@ -1,15 +1,26 @@
 import type { RangeVar } from 'libpg-query';
 import { CATALOG_SEARCH_PATH, type Database } from '../../db/database.js';
-import { checkNames } from './allowed-names.js';
+import type { Column } from '../../model.js';
+import { StatementError } from '../../parquet/engine.js';
+import { postgresTypeOf } from '../postgres-types.js';
+import { AGGREGATES } from './aggregates.js';
+import { callsOtherAggregate, checkNames } from './allowed-names.js';
 import type { Batches } from './cursor.js';
+import { planOverGroups } from './group-plan.js';
+import { isGrouped } from './groups.js';
 import { execute, type HeldConnection } from './held-connection.js';
-import { type Occurrence, occurrencesIn, safeCondition } from './narrowing.js';
+import { occurrencesIn, safeCondition } from './narrowing.js';
+import { columnOutput } from './outputs.js';
 import type { Snapshot } from './snapshot.js';
-import { type StagedTable, Staging } from './staging.js';
-import { refusal, type Statement, tableIdOf, targetsOf } from './statement.js';
-import { TableScope } from './table-scope.js';
+import { type Copy, type StagedColumn, type StagedTable, Staging } from './staging.js';
+import { refusal, soleTableOf, type Statement, tableIdOf, targetsOf } from './statement.js';
+import { leaveToPostgres, TableScope } from './table-scope.js';
 
 const ROWS_PER_FETCH = 2000;
+
+type Query = Pick<Statement, 'text' | 'parameters'>;
+/** Returns the name of the table that holds the copy. */
+type Stage = (copy: Copy) => Promise<string>;
 
 /** The slow route: PostgreSQL evaluates the statement over temporary copies of the rows that it may need. */
 export class PostgresRoute {
@@ -25,22 +36,58 @@ export class PostgresRoute {
 
   async *answer(statement: Statement, signal: AbortSignal): Batches {
     await checkNames(statement, this.connection);
-    const staged = new Map<RangeVar, StagedTable>();
+    const taken: StagedTable[] = [];
+    const stage: Stage = async (copy) => {
+      const table = await this.staging.take(copy, signal);
+      taken.push(table);
+      return table.name;
+    };
     try {
-      for (const occurrence of occurrencesIn(statement.select)) {
-        staged.set(occurrence.table, await this.stage(occurrence, signal));
-      }
-      yield* this.stream(asText(statement, staged), statement.parameters, signal);
+      const query =
+        (await this.overGroups(statement, stage, signal)) ?? (await this.overRows(statement, stage, signal));
+      yield* this.stream(asText(query.text, statement), query.parameters, signal);
     } finally {
-      for (const table of staged.values()) this.staging.giveBack(table);
+      for (const table of taken) this.staging.giveBack(table);
     }
   }
 
-  private async stage({ table, select, conjuncts }: Occurrence, signal: AbortSignal): Promise<StagedTable> {
-    const tableId = tableIdOf(table);
-    const scope = new TableScope(this.connection.db, table, await this.snapshot.columnsOf(tableId, signal));
-    const columns = scope.columnsIn(select);
-    return this.staging.take({ tableId, columns, where: await safeCondition(conjuncts, scope) }, signal);
+  /** Where DuckDB can filter and aggregate, only the groups are copied. */
+  private async overGroups(
+    { select }: Statement,
+    stage: Stage,
+    signal: AbortSignal,
+  ): Promise<Query | undefined> {
+    const table = soleTableOf(select);
+    if (!table || !isGrouped(select)) return undefined;
+    if (await callsOtherAggregate(select, AGGREGATES, this.connection)) return undefined;
+    const scope = await this.scopeOf(table, signal);
+    const plan = await planOverGroups(select, scope).catch(leaveToPostgres);
+    if (!plan) return undefined;
+    const read = { tableId: tableIdOf(table), columns: scope.columnsIn(select), where: plan.where };
+    try {
+      return { text: plan.queryOver(await stage({ ...plan, read })), parameters: [] };
+    } catch (error) {
+      if (error instanceof StatementError) return undefined;
+      throw error;
+    }
+  }
+
+  private async overRows(statement: Statement, stage: Stage, signal: AbortSignal): Promise<Query> {
+    const names = new Map<RangeVar, string>();
+    for (const { table, select, conjuncts } of occurrencesIn(statement.select)) {
+      const scope = await this.scopeOf(table, signal);
+      const where = await safeCondition(conjuncts, scope);
+      const read = { tableId: tableIdOf(table), columns: scope.columnsIn(select), where };
+      names.set(
+        table,
+        await stage({ read, columns: read.columns.map(asStaged), clauses: (source) => source }),
+      );
+    }
+    return { text: withTableNames(statement.text, names), parameters: statement.parameters };
+  }
+
+  private async scopeOf(table: RangeVar, signal: AbortSignal): Promise<TableScope> {
+    return new TableScope(this.connection.db, table, await this.snapshot.columnsOf(tableIdOf(table), signal));
   }
 
   private async *stream(query: string, parameters: unknown[], signal: AbortSignal): Batches {
@@ -60,6 +107,11 @@ export class PostgresRoute {
   }
 }
 
+function asStaged(column: Column): StagedColumn {
+  const type = postgresTypeOf(column.type);
+  return { name: column.name, type, isInByteOrder: true, output: columnOutput(column) };
+}
+
 /** Names are resolved now, and only among PostgreSQL's own. */
 async function declare(db: Database, cursor: string, query: string, parameters: unknown[]): Promise<void> {
   await execute(db, 'set local search_path = pg_catalog, pg_temp');
@@ -68,17 +120,17 @@ async function declare(db: Database, cursor: string, query: string, parameters: 
 }
 
 /** `concat` prints with a type's output function, which a cast to text does not always. */
-function asText(statement: Statement, staged: ReadonlyMap<RangeVar, StagedTable>): string {
+function asText(query: string, statement: Statement): string {
   const names = targetsOf(statement.select).map((_, index) => `c${index}`);
   const texts = names.map((name) => `case when num_nulls(${name}) = 0 then concat(${name}) end as ${name}`);
-  return `select ${texts.join()} from (${overStaged(statement.text, staged)}\n) as answer (${names.join()})`;
+  return `select ${texts.join()} from (${query}\n) as answer (${names.join()})`;
 }
 
-function overStaged(text: string, staged: ReadonlyMap<RangeVar, StagedTable>): string {
+function withTableNames(text: string, names: ReadonlyMap<RangeVar, string>): string {
   // The parser counts bytes, and Latin-1 has a character for each.
   let bytes = Buffer.from(text).toString('latin1');
-  const lastFirst = [...staged].sort(([a], [b]) => (b.location ?? 0) - (a.location ?? 0));
-  for (const [{ location = 0, relname = '', alias }, { name }] of lastFirst) {
+  const lastFirst = [...names].sort(([a], [b]) => (b.location ?? 0) - (a.location ?? 0));
+  for (const [{ location = 0, relname = '', alias }, name] of lastFirst) {
     const written = `metastore.${relname}`;
     if (!bytes.startsWith(written, location)) throw refusal(`this spelling of ${written}`, text);
     const replacement = alias ? name : `${name} as ${relname}`;

@@ -1,10 +1,24 @@
 import type { Database } from '../../db/database.js';
-import type { Column } from '../../model.js';
 import type { TextRow } from '../../parquet/engine.js';
-import { postgresTypeOf } from '../postgres-types.js';
 import { execute, type HeldConnection } from './held-connection.js';
-import { columnOutput, readOutputs } from './outputs.js';
+import { type Output, readOutputs } from './outputs.js';
 import type { Snapshot, TableRead } from './snapshot.js';
+
+export interface StagedColumn {
+  name: string;
+  /** PostgreSQL's. */
+  type: string;
+  isInByteOrder: boolean;
+  output: Output;
+}
+
+/** What DuckDB computes from one table for PostgreSQL to go on with. */
+export interface Copy {
+  read: TableRead;
+  columns: StagedColumn[];
+  /** All that follows the select list, given the FROM and WHERE clauses of the read. */
+  clauses(source: string): string;
+}
 
 export interface StagedTable {
   name: string;
@@ -27,15 +41,16 @@ export class Staging {
     private readonly snapshot: Snapshot,
   ) {}
 
-  async take(read: TableRead, signal: AbortSignal): Promise<StagedTable> {
-    const shape = read.columns.map(definitionOf).join(', ');
-    const contents = `${read.tableId} ${read.where.sql}`;
+  async take(copy: Copy, signal: AbortSignal): Promise<StagedTable> {
+    const { read, columns } = copy;
+    const shape = columns.map(definitionOf).join(', ');
+    const contents = JSON.stringify([read.tableId, columns, copy.clauses(read.where.sql)]);
     const fitting = [...this.idle].filter((table) => table.shape === shape);
     const spare = fitting.find((table) => table.contents === contents) ?? fitting[0];
     if (spare) this.idle.delete(spare);
     if (spare?.contents === contents) return spare;
     const name = spare?.name ?? `pg_temp.staged_${++this.tableCount}`;
-    await this.fill(name, spare ? `truncate ${name}` : `create table ${name} (${shape})`, read, signal);
+    await this.fill(name, spare ? `truncate ${name}` : `create table ${name} (${shape})`, copy, signal);
     return { name, shape, contents };
   }
 
@@ -43,14 +58,15 @@ export class Staging {
     this.idle.add(table);
   }
 
-  private async fill(name: string, prepareSql: string, read: TableRead, signal: AbortSignal): Promise<void> {
+  private async fill(name: string, prepareSql: string, copy: Copy, signal: AbortSignal): Promise<void> {
     const engine = await this.snapshot.connect(signal);
     try {
-      const source = await this.snapshot.sourceSql(engine, read, signal);
+      const clauses = copy.clauses(await this.snapshot.sourceSql(engine, copy.read, signal));
+      const outputs = copy.columns.map(({ output }) => output);
       await this.connection.step(async (db) => {
         await execute(db, prepareSql);
-        for await (const rows of readOutputs(engine, read.columns.map(columnOutput), source)) {
-          await insert(db, name, read.columns, rows);
+        for await (const rows of readOutputs(engine, outputs, clauses)) {
+          await insert(db, name, copy.columns, rows);
         }
         await execute(db, `analyze ${name}`);
       }, signal);
@@ -60,16 +76,15 @@ export class Staging {
   }
 }
 
-function definitionOf({ name, type }: Column): string {
-  const postgresType = postgresTypeOf(type);
-  return `${name} ${postgresType}${postgresType.startsWith('text') ? ' collate "C"' : ''}`;
+function definitionOf({ name, type, isInByteOrder }: StagedColumn): string {
+  return `${name} ${type}${isInByteOrder && type.startsWith('text') ? ' collate "C"' : ''}`;
 }
 
-function insert(db: Database, name: string, columns: Column[], rows: TextRow[]): Promise<unknown> {
+function insert(db: Database, name: string, columns: StagedColumn[], rows: TextRow[]): Promise<unknown> {
   if (columns.length === 0) {
     return execute(db, `insert into ${name} select from generate_series(1, ${rows.length})`);
   }
-  const values = columns.map(({ type }, index) => `unnest($${index + 1}::text[])::${postgresTypeOf(type)}`);
+  const values = columns.map(({ type }, index) => `unnest($${index + 1}::text[])::${type}`);
   const arrays = columns.map((_, index) => rows.map((row) => row[index]));
   return execute(db, `insert into ${name} select ${values.join(', ')}`, arrays);
 }

@@ -61,10 +61,25 @@ export function targetsOf(select: SelectStmt): Node[] {
   return (select.targetList ?? []).flatMap((item) => ('ResTarget' in item ? (item.ResTarget.val ?? []) : []));
 }
 
+/** In GROUP BY and ORDER BY, a bare integer stands for an item of the select list. */
+export function byPosition(node: Node | undefined, select: SelectStmt): Node {
+  const target = node && 'A_Const' in node ? targetsOf(select)[(node.A_Const.ival?.ival ?? 0) - 1] : node;
+  if (target) return target;
+  throw refusal('a position outside the select list', 'GROUP BY or ORDER BY holds a constant.');
+}
+
+/** The table of a SELECT that has no other. */
+export function soleTableOf(select: SelectStmt): RangeVar | undefined {
+  const [from, ...others] = select.fromClause ?? [];
+  return from && 'RangeVar' in from && others.length === 0 ? from.RangeVar : undefined;
+}
+
 function checkShape(root: Node, text: string): void {
   for (const select of nodesIn(root, 'SelectStmt')) {
     if (select.lockingClause) throw refusal('FOR UPDATE or FOR SHARE', text);
-    if (!hasOnly(select, CLAUSES) || !select.targetList) throw refusal('this form of SELECT', text);
+    const hasTies = select.limitOption === 'LIMIT_OPTION_WITH_TIES';
+    if (!hasOnly(select, CLAUSES) || !select.targetList || hasTies)
+      throw refusal('this form of SELECT', text);
   }
   for (const [key] of entriesIn(root)) {
     if (/^[A-Z]/.test(key) && !NODE_KINDS.has(key)) throw refusal(`an expression of kind ${key}`, text);

@@ -1,4 +1,4 @@
-import type { ColumnRef, RangeVar } from 'libpg-query';
+import type { ColumnRef, Node, RangeVar } from 'libpg-query';
 import type { Database } from '../../db/database.js';
 import { MetastoreError, SqlState } from '../../errors.js';
 import type { Column } from '../../model.js';
@@ -29,6 +29,18 @@ export class TableScope {
       hint: 'Read the view in a new transaction.',
     });
   };
+
+  /** Whether a text takes the "C" collation from a column. One made of constants has the database's. */
+  isInByteOrder(node: Node | undefined): boolean {
+    if (node === undefined) return false;
+    if ('ColumnRef' in node) return this.resolve(node.ColumnRef).type === 'varchar';
+    if ('FuncCall' in node) return (node.FuncCall.args ?? []).some((item) => this.isInByteOrder(item));
+    if ('A_Expr' in node)
+      return [node.A_Expr.lexpr, node.A_Expr.rexpr].some((side) => this.isInByteOrder(side));
+    if ('CaseWhen' in node) return this.isInByteOrder(node.CaseWhen.result);
+    if (!('CaseExpr' in node)) return false;
+    return [...(node.CaseExpr.args ?? []), node.CaseExpr.defresult].some((arm) => this.isInByteOrder(arm));
+  }
 
   /** The columns that a syntax tree reads, in the table's order. */
   columnsIn(tree: unknown): Column[] {
