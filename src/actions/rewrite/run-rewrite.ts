@@ -26,10 +26,19 @@ export interface Rewrite<Kind extends InputKind, File = InputsByKind[Kind]> {
   icebergCounts(counts: FileCount[]): JobResult;
 }
 
-/** Bounds the worker's memory in a partition of any size. */
-const MAX_GROUP_FILES = 10_000;
+interface Plan {
+  groupCount: number;
+  hasLargeGroup: boolean;
+  /** The first few, for a dry run's result. */
+  groups: object[];
+}
+
+/** Bounds the worker's memory in a partition of any size: DuckDB holds about 15 KB for each input. */
+const MAX_GROUP_FILES = 3000;
 /** Each group under way has an engine, whose memory adds up. */
 const MAX_GROUPS_IN_FLIGHT = 8;
+/** A group this large keeps every core busy by itself, so running others beside it would only cost memory. */
+const LARGE_GROUP_BYTES = 256 * 1024 ** 2;
 const MAX_GROUPS_IN_RESULT = 100;
 
 /** Plans groups, rewrites each under an intent of its own, and commits them. A dry run is the plan. */
@@ -39,7 +48,7 @@ export async function runRewrite<Kind extends InputKind>(
 ): Promise<JobResult> {
   const doneBefore = totalOf(await fileCounts(job.attempt), ['rewritten']).files;
   const plan = await logPlan(job, rewrite, doneBefore);
-  const outcome = job.isDryRun ? {} : await rewriteGroups(job, rewrite, doneBefore, plan.groupCount);
+  const outcome = job.isDryRun ? {} : await rewriteGroups(job, rewrite, doneBefore, plan);
 
   const counts = await fileCounts(job.attempt);
   const rewritten = totalOf(counts, ['rewritten', 'would rewrite']);
@@ -75,21 +84,23 @@ async function logPlan<Kind extends InputKind>(
   job: Job,
   rewrite: Rewrite<Kind>,
   doneBefore: number,
-): Promise<{ groupCount: number; groups: object[] }> {
-  const plan = { groupCount: 0, groups: [] as object[] };
+): Promise<Plan> {
+  const plan: Plan = { groupCount: 0, hasLargeGroup: false, groups: [] };
   let total = doneBefore;
   for await (const { groups, leftOut } of groupings(rewrite, doneBefore)) {
     for (const { files, reason } of leftOut) await rewrite.inputs.log(files, 'left', reason);
     for (const files of groups) {
       const group = ++plan.groupCount;
+      const bytes = sumOf(files, (file) => file.sizeBytes);
       total += files.length;
+      plan.hasLargeGroup ||= bytes >= LARGE_GROUP_BYTES || files.length === MAX_GROUP_FILES;
       if (job.isDryRun) await rewrite.inputs.log(files, 'would rewrite', `group ${group}`);
       if (group > MAX_GROUPS_IN_RESULT) continue;
       plan.groups.push({
         group,
         partition: files[0]?.partition,
         files: files.length,
-        bytes: sumOf(files, (file) => file.sizeBytes),
+        bytes,
       });
     }
   }
@@ -101,7 +112,7 @@ async function rewriteGroups<Kind extends InputKind>(
   job: Job,
   rewrite: Rewrite<Kind>,
   doneBefore: number,
-  groupCount: number,
+  { groupCount, hasLargeGroup }: Plan,
 ): Promise<{ snapshotId?: number; error?: MetastoreError }> {
   const { inputs, options } = rewrite;
   const isPartial = options['partial-progress.enabled'];
@@ -122,7 +133,10 @@ async function rewriteGroups<Kind extends InputKind>(
     for await (const grouping of groupings(rewrite, doneBefore)) yield* grouping.groups;
   }
 
-  const inFlight = Math.min(options['max-concurrent-file-group-rewrites'], MAX_GROUPS_IN_FLIGHT);
+  const inFlight = Math.min(
+    options['max-concurrent-file-group-rewrites'],
+    hasLargeGroup ? 1 : MAX_GROUPS_IN_FLIGHT,
+  );
   await forEachConcurrently(groups(), inFlight, async (group) => {
     if (outcome.error && !isPartial) return;
     const result = await rewriteGroup(job, rewrite, group);
