@@ -1,6 +1,7 @@
 // Usage: npm run bench [-- NAME...]
 import { availableParallelism } from 'node:os';
 import { compact, compactTenfold } from './compact.js';
+import { compactPartitions } from './compact-partitions.js';
 import { deleteLocal } from './delete-local.js';
 import { largeExpiry } from './large-expiry.js';
 import { formatFigure, ROUNDS, type Benchmark } from './support/measure.js';
@@ -9,6 +10,7 @@ import { views } from './views.js';
 
 const BENCHMARKS: Record<string, Benchmark> = {
   compact,
+  'compact-partitions': compactPartitions,
   'compact-tenfold': compactTenfold,
   'delete-local': deleteLocal,
   'large-expiry': largeExpiry,

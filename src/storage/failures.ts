@@ -58,6 +58,10 @@ export function storageFailure(action: string, uri: string, cause: unknown): Met
   });
 }
 
+export function isDiskFull(error: unknown): boolean {
+  return error instanceof MetastoreError && error.hint === DISK_FULL;
+}
+
 /** Runs one storage call, and explains its failure. */
 export async function attempt<T>(action: string, uri: string, work: () => Promise<T>): Promise<T> {
   try {

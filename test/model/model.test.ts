@@ -5,14 +5,16 @@ import { TableModel } from './model.js';
 import { OPERATIONS } from './operations.js';
 
 const SEED = Number(process.env.MODEL_SEED ?? 1);
-const RUNS = Number(process.env.MODEL_RUNS ?? 5);
+const RUNS = Number(process.env.MODEL_RUNS ?? 3);
 
-const step = fc.record({
-  name: fc.constantFrom(
-    ...Object.entries(OPERATIONS).flatMap(([name, { weight }]) => Array(weight).fill(name)),
-  ),
-  pick: fc.nat(59),
-});
+// Dealt like cards, so that even a short run meets every operation.
+const deck = Object.entries(OPERATIONS).flatMap(([name, { weight }]) => Array(weight).fill(name));
+const deal = fc
+  .tuple(
+    fc.shuffledSubarray(deck, { minLength: deck.length }),
+    fc.array(fc.nat(59), { minLength: deck.length, maxLength: deck.length }),
+  )
+  .map(([names, picks]) => names.map((name, index) => ({ name, pick: picks[index] })));
 
 let lake;
 beforeAll(async () => {
@@ -58,7 +60,7 @@ async function dropForGood(model) {
 test('every snapshot has the model’s rows after every step', async () => {
   const applied = new Set();
   const bystander = await lake.tableWithHistory();
-  const property = fc.asyncProperty(fc.array(step, { minLength: 30, maxLength: 30 }), async (steps) => {
+  const property = fc.asyncProperty(deal, async (steps) => {
     const model = new TableModel(await lake.table());
     await compare(model);
     for (const { name, pick } of steps) {

@@ -38,9 +38,11 @@ export async function createLake({
   versioned = false,
   options = undefined,
   queryPort = false,
+  directory = undefined,
 } = {}) {
   const catalog = await createCatalog();
-  const root = on === 's3' ? await createBucket({ versioned }) : await diskRoot(join(catalog.dir, 'lake'));
+  const root =
+    on === 's3' ? await createBucket({ versioned }) : await diskRoot(join(directory ?? catalog.dir, 'lake'));
   const worker = await catalog.startWorker({ queryPort });
   const db = openDatabase({ connectionString: catalog.url, applicationName: 'test' });
   await catalog.run(`add_storage('lake', $1, $2, $3)`, [

@@ -1,5 +1,6 @@
 import { describeStorage, nextMarker, type StorageRecord } from '../../catalog/storages.js';
 import { MetastoreError, SqlState } from '../../errors.js';
+import { isDiskFull } from '../../storage/failures.js';
 import { readMarker, writeMarker, type Marker } from '../../storage/marker.js';
 import { openStorage } from '../../storage/open.js';
 import type { Storage } from '../../storage/storage.js';
@@ -12,6 +13,7 @@ export interface GuardedStorage {
 }
 
 const openedByJob = new WeakMap<Job, Map<number, Promise<GuardedStorage>>>();
+const stamped = new WeakSet<GuardedStorage>();
 
 /** Opens each storage once for a job. Unless the job is a dry run, the marker records that it wrote. */
 export function openGuardedStorage(job: Job, storageId: number): Promise<GuardedStorage> {
@@ -25,11 +27,11 @@ async function openAndStamp(job: Job, storageId: number): Promise<GuardedStorage
   const storage = await openUnchecked(job, storageId);
   await checkNotRestored(job, storage);
   if (job.isDryRun) return storage;
-  await stampMarker(job, storage);
+  await stampUnlessFull(job, storage);
   // Again at the end, so that a backup taken while this job ran is also seen to be behind.
   job.defer(async () => {
     await checkNotRestored(job, storage);
-    await stampMarker(job, storage);
+    await stampUnlessFull(job, storage);
   });
   return storage;
 }
@@ -43,8 +45,20 @@ export async function openUnchecked(job: Job, storageId: number): Promise<Guarde
   return { files, record };
 }
 
-async function stampMarker(job: Job, { files, record }: GuardedStorage): Promise<void> {
-  await writeMarker(files, await nextMarker(job.attempt, record.id));
+async function stampMarker(job: Job, storage: GuardedStorage): Promise<void> {
+  await writeMarker(storage.files, await nextMarker(job.attempt, storage.record.id));
+  stamped.add(storage);
+}
+
+/** A full disk must not stop the job that would free it. The stamp matters only to files that are added. */
+async function stampUnlessFull(job: Job, storage: GuardedStorage): Promise<void> {
+  await stampMarker(job, storage).catch((error: unknown) => {
+    if (!isDiskFull(error)) throw error;
+  });
+}
+
+export async function stampBeforeWriting(job: Job, storage: GuardedStorage): Promise<void> {
+  if (!stamped.has(storage)) await stampMarker(job, storage);
 }
 
 /** Without its marker, a storage may be an empty mount point on which every file looks deleted. */

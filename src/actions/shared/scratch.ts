@@ -2,7 +2,8 @@ import { mkdir, mkdtemp, readdir, rm, rmdir, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { StorageRecord } from '../../catalog/storages.js';
-import { Engine } from '../../parquet/engine.js';
+import { Engine, resourceFailure } from '../../parquet/engine.js';
+import { attempt } from '../../storage/failures.js';
 import type { Job } from '../action.js';
 
 const FILE_SCHEME = 'file://';
@@ -21,12 +22,16 @@ export async function withEngine<Result>(
 ): Promise<Result> {
   const { jobId, number, signal } = job.attempt;
   const root = scratchRoot(storage);
-  await mkdir(root, { recursive: true });
-  const scratchDir = await mkdtemp(join(root, `job-${jobId}-${number}-`));
+  const scratchDir = await attempt('create a directory in', root, async () => {
+    await mkdir(root, { recursive: true });
+    return mkdtemp(join(root, `job-${jobId}-${number}-`));
+  });
   let engine: Engine | undefined;
   try {
     engine = await Engine.open({ scratchDir, signal });
     return await work(engine);
+  } catch (error) {
+    throw resourceFailure(error) ?? error;
   } finally {
     engine?.close();
     await rm(scratchDir, { recursive: true, force: true, maxRetries: 3 });

@@ -5,6 +5,7 @@ import { partitionColumnsOf } from '../../catalog/tables.js';
 import { MetastoreError, SqlState } from '../../errors.js';
 import { partitionDirectory } from '../../parquet/partition-path.js';
 import type { Job } from '../action.js';
+import { stampBeforeWriting } from './guarded-storage.js';
 import type { OpenTable } from './open-table.js';
 
 /** Puts new files into a table's directory, under an intent that one commit later turns into rows. */
@@ -16,6 +17,7 @@ export class TableWriter {
   ) {}
 
   static async declare(job: Job, table: OpenTable): Promise<TableWriter> {
+    await stampBeforeWriting(job, table.storage);
     return new TableWriter(job, table, await declareWrite(job.attempt, table.id));
   }
 
