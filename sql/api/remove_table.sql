@@ -5,11 +5,12 @@ declare
   v_table_id bigint := lock_table_and_views(table_name);
   v_snapshot_id bigint;
 begin
-  if not required('force', force) and exists (select from views_of(v_table_id)) then
+  perform required('force', force), required('cascade', "cascade");
+  if not force and not "cascade" and exists (select from views_of(v_table_id)) then
     raise exception 'table "%" has a view', table_name using errcode = '55000',
       detail = format('The view is %s.', (select string_agg(view::text, ', ') from views_of(v_table_id))),
       hint = 'Pass force => true to drop it too.';
-  elsif not required('cascade', "cascade") then
+  elsif not "cascade" then
     perform refuse_if_view_is_used(v_table_id, null, 'Pass cascade => true to drop that too.');
   end if;
   v_snapshot_id := new_table_snapshot(v_table_id, 'remove_table',

@@ -4,7 +4,10 @@ declare
   v_table_id bigint := lock_table_and_views(table_name);
   v_column pga_column := require_column(v_table_id, column_name);
 begin
-  if lower(new_name) is distinct from lower(v_column.column_name) then
+  if new_name = v_column.column_name then
+    raise notice 'column "%" already has that name', new_name;
+    return;
+  elsif lower(new_name) is distinct from lower(v_column.column_name) then
     perform check_new_column_name(v_table_id, new_name);
   end if;
   perform rename_view_columns(v_table_id, v_column.column_name, new_name);

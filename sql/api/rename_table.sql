@@ -8,6 +8,13 @@ begin
   if not names_a_schema(v_new_name) then
     v_new_name := (select quoted_name(schema_name) from known_table where table_id = v_table_id) || '.' || v_new_name;
   end if;
+  -- A change of letter case is a rename.
+  if find_table(v_new_name) = v_table_id
+    and (split_table_name(v_new_name)).table_name = (select t.table_name from known_table t where t.table_id = v_table_id)
+  then
+    raise notice 'table "%" already has that name', table_name_of(v_table_id);
+    return;
+  end if;
   perform name_table(v_table_id, v_new_name, new_table_snapshot(v_table_id, 'rename_table', 'altered_table'));
   perform rename_views(v_table_id);
 end $$;

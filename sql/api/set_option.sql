@@ -13,4 +13,16 @@ begin
   perform point_view_server(true);
 end $$;
 
-comment on function metastore.set_option is 'Changes a setting of the catalog, or of one table';
+create or replace function metastore.set_option(name text, value numeric, table_name text default null) returns void
+language sql as $$
+  select metastore.set_option(name, value::text, table_name)
+$$;
+
+create or replace function metastore.set_option(name text, value boolean, table_name text default null) returns void
+language sql as $$
+  select metastore.set_option(name, value::text, table_name)
+$$;
+
+comment on function metastore.set_option(text, text, text) is 'Changes a setting of the catalog, or of one table';
+comment on function metastore.set_option(text, numeric, text) is 'Changes a setting of the catalog, or of one table';
+comment on function metastore.set_option(text, boolean, text) is 'Changes a setting of the catalog, or of one table';

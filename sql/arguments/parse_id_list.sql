@@ -18,7 +18,8 @@ begin
   if left(v_list, 1) || right(v_list, 1) in ('[]', '{}') then
     v_list := btrim(substr(v_list, 2, length(v_list) - 2), c_space);
   end if;
-  if v_list !~ '[^0-9,[:space:]-]' then
+  -- Drivers quote the elements of an array.
+  if v_list !~ '[^0-9,"[:space:]-]' then
     begin
       return ('{' || v_list || '}')::bigint[];
     exception when invalid_text_representation or numeric_value_out_of_range then

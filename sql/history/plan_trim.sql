@@ -57,6 +57,13 @@ language sql stable as $$
   from metastore_private.job where job_id = p_job_id
 $$;
 
+-- How many files a vacuum with no retention would free from the table's history.
+create or replace function metastore_private.retained_file_count(p_job_id bigint, p_table_id bigint) returns integer
+language sql stable as $$
+  select count(*)::integer from metastore_private.unneeded_files(p_table_id,
+    array(select metastore_private.snapshots_to_trim(p_table_id, '{"supersededBefore": "infinity"}')))
+$$;
+
 -- Snapshots that are named one by one are refused, not skipped, if they must stay.
 create or replace function metastore_private.trimmable_snapshot_ids(p_table_id bigint, p_ids bigint[]) returns bigint[]
 language plpgsql stable as $$

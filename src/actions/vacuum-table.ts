@@ -1,4 +1,4 @@
-import { retentionCutoffMs, trimHistory, trimRule } from '../catalog/history.js';
+import { retainedFileCount, retentionCutoffMs, trimHistory, trimRule } from '../catalog/history.js';
 import { tableIdOf, type Action } from './action.js';
 import { icebergCounts } from './expire-snapshots.js';
 import { sweepOrphans } from './remove-orphan-files.js';
@@ -12,9 +12,16 @@ export const vacuumTable: Action = async (job) => {
     snapshots = await trimHistory(attempt, table.id, await trimRule(attempt));
     await sweepOrphans(job, table, { olderThanMs: await retentionCutoffMs(attempt, table.id) });
   });
-  return report.result({
+  const result = await report.result({
     snapshots,
     orphan_files: await report.removedCount('orphan'),
     ...(await icebergCounts(report)),
   });
+  const retained = result.files === 0 ? await retainedFileCount(attempt, tableIdOf(job)) : 0;
+  return retained > 0 ? { ...result, note: retentionNote(retained) } : result;
 };
+
+function retentionNote(files: number): string {
+  const kept = files === 1 ? '1 file' : `${files} files`;
+  return `The retention keeps ${kept} for time travel. Vacuum again later, or retain fewer hours.`;
+}

@@ -20,6 +20,10 @@ export function retentionCutoffMs(attempt: Attempt, tableId: number | null): Pro
   return attempt.step.value('retention_cutoff_ms', tableId);
 }
 
+export function retainedFileCount(attempt: Attempt, tableId: number): Promise<number> {
+  return attempt.step.value('retained_file_count', tableId);
+}
+
 export function heldUntil(attempt: Attempt): Promise<string | null> {
   return attempt.record.value('held_until');
 }

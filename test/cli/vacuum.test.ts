@@ -34,7 +34,11 @@ async function refilledTable() {
 test('a dry run lists what vacuum then removes, and undo brings it back', async () => {
   const { table, first, oldKey } = await refilledTable();
   const bytes = await sizeOf(oldKey);
-  expect(await cli.succeed('vacuum', table)).toBe('No file was removed.\n');
+  expect(await cli.run('vacuum', table)).toEqual({
+    status: 0,
+    stdout: expect.stringMatching(/^No file was removed\.\nThe retention keeps 1 file for time travel\./),
+    stderr: expect.stringMatching(/^NOTICE: {2}job \d+ \(vacuum_table\) is queued\n$/),
+  });
   expect(cells(await cli.succeed('vacuum', table, ...NOW, '--dry-run'))).toEqual([
     ['file', 'file_size'],
     [lake.root.uri + oldKey, bytes],

@@ -25,6 +25,9 @@ test.each([
   ['vacuum_table(T, 0, null)', '22023'],
   ['expire_snapshots(T, retain_last => 0)', '22023'],
   [`expire_snapshots(T, snapshot_ids => '{999999}')`, '42704'],
+  [`expire_snapshots(T, snapshot_ids => '[four]')`, '22023'],
+  [`set_option('fail_safe_days', 1.5)`, '22023'],
+  [`set_option('fail_safe_days', true)`, '22023'],
   [`set_option('data_retention_time_in_days', '91')`, '22023'],
   [`set_option('data_retention_time_in_days', '-1', T)`, '22023'],
   [`set_option('fail_safe_days', 'soon')`, '22023'],
@@ -78,4 +81,59 @@ test('a vacuum that is rolled back leaves no trace', async () => {
     `begin; select metastore.truncate_table('${table}'), metastore.vacuum_table('${table}', 0); rollback`,
   );
   expect(await everything()).toEqual(before);
+});
+
+test('a vacuum that frees nothing blames the retention only if that keeps files', async () => {
+  const { table: young } = await lake.tableWithHistory();
+  expect((await lake.run('vacuum_table($1)', [young])).note).toMatch(/retention keeps 1 file/);
+  expect(await lake.run('vacuum_table($1, 0)', [young])).not.toHaveProperty('note');
+  expect(await lake.run('vacuum_table($1)', [young])).not.toHaveProperty('note');
+});
+
+test.each([
+  ['fail_safe_days', '3'],
+  ['delete-ratio-threshold', '0.25'],
+  ['max-file-group-size-bytes', '5000000000'],
+  ['rewrite-all', 'true'],
+])('set_option takes %s as a bare %s', async (name, value) => {
+  await lake.call(`set_option($1, ${value}, $2)`, [name, table]);
+  expect(
+    await lake.value('select value from metastore.settings where name = $1 and table_name = $2', [
+      name,
+      table,
+    ]),
+  ).toBe(value);
+});
+
+test('expire_snapshots takes every spelling of a list of ids', async () => {
+  const { table: name, old } = await lake.tableWithHistory();
+  const spellings = [
+    `'[${old}]'`,
+    `' ${old} '`,
+    `'{${old}}'`,
+    `'{"${old}"}'`,
+    `array[${old}]`,
+    `array[${old}::bigint]`,
+  ];
+  for (const ids of spellings) {
+    for (const rest of [`snapshot_ids => ${ids}`, `now() - interval '1 year', 1, ${ids}`]) {
+      expect(await lake.run(`expire_snapshots($1, ${rest}, dry_run => true)`, [name])).toMatchObject({
+        snapshots: 1,
+        files: 1,
+      });
+    }
+  }
+});
+
+test('a rename to the same name makes no snapshot, and a change of letter case does', async () => {
+  const name = await lake.table();
+  const before = await everything();
+  await lake.call('rename_table($1, $1)', [name]);
+  await lake.call('rename_table($1, $2)', [name, `MAIN.${name}`]);
+  await lake.call(`rename_column($1, 'ID', 'id')`, [name]);
+  expect(await everything()).toEqual(before);
+  await lake.call('rename_table($1, upper($1))', [name]);
+  expect(await lake.value('select table_name from metastore.snapshots order by snapshot_id desc')).toBe(
+    name.toUpperCase(),
+  );
 });

@@ -72,6 +72,13 @@ test('a user’s own view stops the changes that it depends on, and is named', a
   expect(await lake.value(`select coalesce(to_regclass('report'), to_regclass($1))`, [table])).toBeNull();
 });
 
+test('cascade drops the view whatever force says, as in AXE', async () => {
+  const table = await lake.table();
+  await lake.call('create_view($1)', [table]);
+  await lake.call('remove_table($1, false, true)', [table]);
+  expect(await lake.value('select to_regclass($1)', [table])).toBeNull();
+});
+
 test('a setting overrides where the port is reached', async () => {
   await viewed();
   const address = `select string_agg(option_value, ':' order by option_name) from pg_foreign_server, pg_options_to_table(srvoptions)
