@@ -19,6 +19,9 @@ const TABLE_PRELUDE = `
   SELECT metastore.add_files('sales', 'inbox/mon.parquet');
   SELECT metastore.wait();`;
 
+/** Stands for the role that ran `migrate`. */
+const ROLE_PRELUDE = 'CREATE ROLE catalog_owner;';
+
 function examplesOf(markdown) {
   const blocks = [...markdown.matchAll(SQL_BLOCK)].filter(({ groups }) => !groups.marker);
   return blocks.map(({ groups }) => groups.sql).join('');
@@ -53,7 +56,7 @@ async function run(examples) {
   try {
     const root = `${catalog.dir}/lake`;
     await Promise.all([catalog.startWorker({ queryPort: true }), writeSamples(`${root}/inbox`)]);
-    const script = withOwnRoles(`${preludeFor(examples)}\n${examples}`);
+    const script = withOwnRoles(`${ROLE_PRELUDE}${preludeFor(examples)}\n${examples}`);
     await psql(catalog.url, script.replaceAll(/\/(data|tmp)\/lake\b/g, root));
     await catalog.rows('select metastore.wait(job_id) from metastore.jobs');
     return await catalog.column('select distinct state from metastore.jobs');
