@@ -42,3 +42,21 @@ export async function* inBatches<Item>(
   }
   if (batch.length > 0) yield batch;
 }
+
+/** Groups a stream into runs of at most `size` neighbours that have the same key. */
+export async function* inRuns<Item>(
+  items: AsyncIterable<Item>,
+  size: number,
+  keyOf: (item: Item) => string,
+): AsyncGenerator<[Item, ...Item[]]> {
+  let run: [Item, ...Item[]] | undefined;
+  for await (const item of items) {
+    if (run && run.length < size && keyOf(run[0]) === keyOf(item)) {
+      run.push(item);
+      continue;
+    }
+    if (run) yield run;
+    run = [item];
+  }
+  if (run) yield run;
+}

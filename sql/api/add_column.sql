@@ -4,6 +4,9 @@ declare
   v_type text := parse_type(column_type);
   v_table_id bigint := lock_table_and_views(table_name);
 begin
+  if is_published(v_table_id) then
+    perform check_iceberg_type(column_name, v_type);
+  end if;
   perform append_column(v_table_id, new_table_snapshot(v_table_id, 'add_column', 'altered_table'), column_name, v_type);
   perform define_view(v_table_id, schema_name, view_name) from views_of(v_table_id);
 end $$;

@@ -7,7 +7,10 @@ declare
 begin
   if v_type = v_column.column_type then
     return;
-  elsif not is_widening(v_column.column_type, v_type) then
+  elsif is_published(v_table_id) then
+    perform check_iceberg_type_change(v_column, v_type);
+  end if;
+  if not is_widening(v_column.column_type, v_type) then
     if exists (select from visible_files(v_table_id, current_snapshot_id())) then
       raise exception 'column "%" can only be widened while the table has files', column_name using errcode = '55000',
         detail = format('%s to %s is not a widening.', v_column.column_type, v_type),

@@ -25,8 +25,9 @@ create or replace function metastore_private.record_table_change(
 ) returns bigint
 language sql as $$
   insert into metastore_private.table_snapshot (table_id, snapshot_id, rows, files)
-  values (p_table_id, p_snapshot_id, p_rows, p_files)
-  returning snapshot_id
+  values (p_table_id, p_snapshot_id, p_rows, p_files);
+  select metastore_private.request_publication(p_table_id, job_id) from axe_catalog.pga_snapshot where snapshot_id = p_snapshot_id;
+  select p_snapshot_id;
 $$;
 
 -- p_change is one or more AXE words such as inserted_into_table.

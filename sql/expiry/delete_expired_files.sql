@@ -48,6 +48,7 @@ create or replace function metastore_private.next_expired_files(
 language plpgsql set enable_seqscan = off set enable_bitmapscan = off set enable_sort = off set jit = off as $$
 declare
   v_expiries bigint[] := expiries_of(p_job_id);
+  v_is_published boolean := is_published(p_table_id) and not is_dry_run(p_job_id);
   v_directory text := (select path from known_table where table_id = p_table_id);
 begin
   return query
@@ -55,6 +56,7 @@ begin
       when not (s.path_is_relative and f.path_is_relative) then 'its path is not inside the table''s directory'
       when f.data_file_id is null or f.table_id <> s.table_id or f.path <> s.path then 'its path is not that of its data file'
       when f.end_snapshot is null or f.is_rewritten or l.expired_by is distinct from s.expired_by then 'a snapshot still needs it'
+      when v_is_published and is_in_published_metadata(p_table_id, f.path) then 'the Iceberg metadata still names it'
       end
     from (
       select * from pga_files_scheduled_for_deletion
@@ -91,6 +93,12 @@ language plpgsql as $$
 begin
   perform lock_history();
   perform close_column_gaps(p_job_id, p_table_id);
+  -- Purged files took the place of others without a snapshot, and Iceberg needs one to learn of them.
+  if is_published(p_table_id) and exists (
+    select from job_file_batch where job_id = p_job_id and outcome = 'added' and table_name = table_name_of(p_table_id))
+  then
+    perform new_table_snapshot(p_table_id, 'delete_expired_files', 'published_table', p_job_id);
+  end if;
   perform refresh_statistics(p_table_id);
   update table_expiry set is_purged = true
   where table_id = p_table_id and expired_by = any (expiries_of(p_job_id))

@@ -74,6 +74,8 @@ begin
       case when table_id = any (v_changed_tables) then record_table_change(table_id, v_snapshot_id, rows, files) end,
       rows, files, bytes
     from unnest(v_effects);
+    perform taint_published_snapshots(table_id) from unnest(v_effects) where is_published(table_id);
+    perform request_publication(table_id, p_job_id) from unnest(v_effects) where table_id <> all (v_changed_tables);
   end if;
 
   select jsonb_build_object('dry_run', p_dry_run, 'snapshots', v_snapshots, 'snapshot_id', v_snapshot_id,

@@ -28,6 +28,7 @@ begin
     v_ids := array(select snapshots_to_trim(p_table_id, p_rule));
     perform log_table_files(p_job_id, p_table_id, planned_outcome(p_table_id), kind, array_agg(path), array_agg(size_bytes))
     from unneeded_files(p_table_id, v_ids) group by kind, file_id / 5000;
+    perform release_iceberg_files(p_job_id, p_table_id, v_ids);
     return cardinality(v_ids);
   end if;
 

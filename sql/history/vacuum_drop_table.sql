@@ -32,7 +32,9 @@ language sql stable as $$
   union all
   select delete_file_id, 'position delete file', path, file_size_bytes from axe_catalog.pga_delete_file
   where table_id = p_table_id and not is_trimmed
-  order by 1
+  union all
+  select null, kind, path, size_bytes from metastore_private.iceberg_file where table_id = p_table_id
+  order by 1, 3
 $$;
 
 -- Queues all of a removed table's files, after which it cannot be undropped. Returns why not, if it must stay.
@@ -63,9 +65,11 @@ begin
   update table_identity set is_vacuuming = true where table_id = p_table_id;
   update metastore_private.trim set is_held = false where table_id = p_table_id;
   perform block_expiry_undo(p_table_id, format('job %s has begun to vacuum it', p_job_id));
+  perform stop_publication(p_table_id);
   perform doom_held_files(p_table_id, v_held_ids);
   insert into removal (table_id, job_id, path, size_bytes, kind)
   select p_table_id, p_job_id, path, size_bytes, kind from listed_files(p_table_id);
+  delete from iceberg_file where table_id = p_table_id;
   delete from pga_files_scheduled_for_deletion where table_id = p_table_id;
   perform forget_files(array(select file_id from file_lifetimes(p_table_id)));
   return null;

@@ -54,6 +54,17 @@ begin
   return v_job;
 end $$;
 
+create or replace function metastore_private.await_descendants(p_job_id bigint, p_deadline timestamptz) returns void
+language plpgsql as $$
+declare
+  v_child_id bigint;
+begin
+  for v_child_id in select job_id from job where parent_job_id = p_job_id order by job_id loop
+    perform await_job(v_child_id, p_deadline);
+    perform await_descendants(v_child_id, p_deadline);
+  end loop;
+end $$;
+
 -- Short jobs are noticed at once, and long ones are polled cheaply.
 create or replace function metastore_private.poll_pause(p_started_at timestamptz) returns void
 language sql as $$

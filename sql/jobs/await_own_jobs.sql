@@ -6,11 +6,15 @@ declare
   v_job job;
   v_first_failure job;
 begin
-  if v_latest_id is null then
+  if connection_id() is null then
     raise notice 'this connection has submitted no job' using hint = 'Pass an id from the view metastore.jobs.';
     return null;
   end if;
-  perform await_job(job_id, p_deadline) from unsettled_jobs();
+  -- A job may leave others behind it, such as the publication of its change.
+  loop
+    perform await_job(job_id, p_deadline) from unsettled_jobs() where state in ('queued', 'running');
+    exit when not found;
+  end loop;
   for v_job in select * from unsettled_jobs() loop
     perform mark_reported(v_job.job_id);
     if v_first_failure.job_id is null then

@@ -15,6 +15,11 @@ language sql as $$
   select metastore_private.remembered('metastore_private.connection_id_seq')
 $$;
 
+create or replace function metastore_private.own_connection_id() returns bigint
+language sql as $$
+  select coalesce(metastore_private.connection_id(), nextval('metastore_private.connection_id_seq'))
+$$;
+
 create or replace function metastore_private.reported_lock_class() returns integer
 language sql immutable as $$ select 1885826419 $$;
 
@@ -61,5 +66,7 @@ language plpgsql as $$
 declare
   v_connection_id bigint := connection_id();
 begin
-  return (select max(job_id) from job where connection_id = v_connection_id);
+  return (
+    select job_id from job where connection_id = v_connection_id and parent_job_id is null and kind <> 'publish'
+    order by job_id desc limit 1);
 end $$;

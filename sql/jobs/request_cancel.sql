@@ -2,7 +2,7 @@
 create or replace function metastore_private.request_cancel(p_job_id bigint) returns text
 language plpgsql as $$
 begin
-  perform request_cancel(job_id) from job where parent_job_id = p_job_id and state in ('queued', 'running');
+  perform request_cancel(job_id) from job where parent_job_id = p_job_id and kind <> 'publish' and state in ('queued', 'running');
   perform from job where job_id = p_job_id and state = 'queued' for update skip locked;
   if found then
     perform end_cancelled_job(p_job_id);

@@ -7,7 +7,7 @@ language sql as $$
   values (
     p_kind, p_table_id, coalesce(metastore_private.table_name_of(p_table_id), p_arguments ->> 'table_name'),
     p_arguments, p_plan, p_lane, array_remove(p_needs, null), metastore_private.caller(),
-    coalesce(metastore_private.connection_id(), nextval('metastore_private.connection_id_seq')))
+    metastore_private.own_connection_id())
   returning job_id
 $$;
 

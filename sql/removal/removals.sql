@@ -4,6 +4,8 @@ create or replace function metastore_private.is_listed(p_table_id bigint, p_path
 language sql stable as $$
   select exists (select from axe_catalog.pga_data_file where table_id = p_table_id and path = p_path)
     or exists (select from axe_catalog.pga_delete_file where table_id = p_table_id and path = p_path and not is_trimmed)
+    or exists (select from metastore_private.iceberg_file where table_id = p_table_id and path = p_path)
+    or metastore_private.is_in_published_metadata(p_table_id, p_path)
 $$;
 
 -- Whether the catalog lists a file, or a running job has declared that it writes there.

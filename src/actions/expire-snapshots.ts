@@ -1,14 +1,15 @@
 import type { JobResult } from '../catalog/attempt.js';
-import { trimHistory, trimRule } from '../catalog/history.js';
+import { trimRule } from '../catalog/history.js';
 import { tableIdOf, type Action } from './action.js';
 import { DeletionReport } from './shared/deletion-report.js';
 import { drainRemovals } from './shared/executor.js';
+import { trimTable } from './shared/trim.js';
 
 export const expireSnapshots: Action = async (job) => {
   const report = new DeletionReport(job);
   let snapshots = 0;
   await report.forTable(tableIdOf(job), async (table) => {
-    snapshots = await trimHistory(job.attempt, table.id, await trimRule(job.attempt));
+    snapshots = await trimTable(job, table, await trimRule(job.attempt));
     await drainRemovals(job, table);
   });
   return report.result({ snapshots, ...(await icebergCounts(report)) });

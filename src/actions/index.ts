@@ -10,9 +10,11 @@ import { deleteExpiredFiles } from './delete-expired-files.js';
 import { deleteFrom } from './delete-from.js';
 import { emptyFailSafe } from './empty-fail-safe.js';
 import { expireSnapshots } from './expire-snapshots.js';
+import { publish, publishIceberg } from './publish-iceberg.js';
 import { removeOrphanFiles } from './remove-orphan-files.js';
 import { removeStorage } from './remove-storage.js';
 import { rewriteDataFiles } from './rewrite-data-files.js';
+import { rewriteManifests } from './rewrite-manifests.js';
 import { rewritePositionDeleteFiles } from './rewrite-position-delete-files.js';
 import { truncateTable } from './truncate-table.js';
 import { undo } from './undo.js';
@@ -33,9 +35,12 @@ export const actions = {
   delete_from: deleteFrom,
   empty_fail_safe: emptyFailSafe,
   expire_snapshots: expireSnapshots,
+  publish,
+  publish_iceberg: publishIceberg,
   remove_orphan_files: removeOrphanFiles,
   remove_storage: removeStorage,
   rewrite_data_files: rewriteDataFiles,
+  rewrite_manifests: rewriteManifests,
   rewrite_position_delete_files: rewritePositionDeleteFiles,
   truncate_table: truncateTable,
   undo,

@@ -1,15 +1,16 @@
-import { retainedFileCount, retentionCutoffMs, trimHistory, trimRule } from '../catalog/history.js';
+import { retainedFileCount, retentionCutoffMs, trimRule } from '../catalog/history.js';
 import { tableIdOf, type Action } from './action.js';
 import { icebergCounts } from './expire-snapshots.js';
 import { sweepOrphans } from './remove-orphan-files.js';
 import { DeletionReport } from './shared/deletion-report.js';
+import { trimTable } from './shared/trim.js';
 
 export const vacuumTable: Action = async (job) => {
   const { attempt } = job;
   const report = new DeletionReport(job);
   let snapshots = 0;
   await report.forTable(tableIdOf(job), async (table) => {
-    snapshots = await trimHistory(attempt, table.id, await trimRule(attempt));
+    snapshots = await trimTable(job, table, await trimRule(attempt));
     await sweepOrphans(job, table, { olderThanMs: await retentionCutoffMs(attempt, table.id) });
   });
   const result = await report.result({

@@ -1,4 +1,4 @@
-import { isDeepStrictEqual } from 'node:util';
+import { inRuns } from '../concurrency.js';
 import type { Attempt, JobResult } from './attempt.js';
 import type { CatalogFile, DeleteFileDescriptor, FileDescriptor } from './files.js';
 import type { WriteIntent } from './intents.js';
@@ -55,20 +55,16 @@ export class Inputs<Kind extends InputKind> {
   }
 
   /** Runs of at most `maxFiles` files, each of one partition. */
-  async *byPartition(maxFiles: number): AsyncGenerator<InputsByKind[Kind][]> {
-    let run: InputsByKind[Kind][] = [];
+  byPartition(maxFiles: number): AsyncIterable<InputsByKind[Kind][]> {
+    return inRuns(this.files(), maxFiles, (file) => JSON.stringify(file.partition));
+  }
+
+  private async *files(): AsyncGenerator<InputsByKind[Kind]> {
     for (let position = 0; position < this.count;) {
       const page = await this.attempt.step.values<InputsByKind[Kind]>('next_inputs', position);
       position += page.length;
-      for (const file of page) {
-        if (run.length === maxFiles || (run[0] && !isDeepStrictEqual(run[0].partition, file.partition))) {
-          yield run;
-          run = [];
-        }
-        run.push(file);
-      }
+      yield* page;
     }
-    if (run.length > 0) yield run;
   }
 
   /** Says which files an intent replaces or deletes rows from, and which of them are left with none. */

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { rm } from 'node:fs/promises';
 import { declareWrite, stageFiles, type NewFile, type WriteIntent } from '../../catalog/intents.js';
+import type { ListedFile } from '../../catalog/sweeps.js';
 import { partitionColumnsOf } from '../../catalog/tables.js';
 import { MetastoreError, SqlState } from '../../errors.js';
 import { partitionDirectory } from '../../parquet/partition-path.js';
@@ -21,23 +22,30 @@ export class TableWriter {
     return new TableWriter(job, table, await declareWrite(job.attempt, table.id));
   }
 
-  /** Returns the files' paths below the table's directory. The local files are used up. */
+  /** Uploads files and stages them for the commit. Returns their paths below the table's directory. */
   async store(files: NewFile[]): Promise<string[]> {
-    const named = files.map(({ localPath, ...file }) => ({
-      localPath,
-      staged: { ...file, path: this.newPath(file) },
-    }));
-    await this.table.storage.files.uploadMany(
-      named.map(({ localPath, staged }) => ({ localPath, key: this.table.directory + staged.path })),
+    const paths = await this.upload(files);
+    const staged = files.map((file, index) => ({ ...file, localPath: undefined, path: paths[index] ?? '' }));
+    await stageFiles(this.job.attempt, this.intent, staged);
+    return paths;
+  }
+
+  /** The local files are used up. */
+  async upload(files: NewFile[]): Promise<string[]> {
+    const { storage, directory } = this.table;
+    const named = files.map((file) => ({ localPath: file.localPath, path: this.newPath(file) }));
+    await storage.files.uploadMany(
+      named.map(({ localPath, path }) => ({ localPath, key: directory + path })),
     );
     await Promise.all(files.map((file) => rm(file.localPath, { force: true })));
     await this.checkFreeSpace();
-    await stageFiles(
-      this.job.attempt,
-      this.intent,
-      named.map(({ staged }) => staged),
-    );
-    return named.map(({ staged }) => staged.path);
+    return named.map(({ path }) => path);
+  }
+
+  async storeMetadata(suffix: string, content: Buffer): Promise<ListedFile> {
+    const path = `${this.intent.directory}metadata/${randomUUID()}${suffix}`;
+    await this.table.storage.files.write(this.table.directory + path, content);
+    return { path, sizeBytes: content.length };
   }
 
   private newPath(file: Omit<NewFile, 'localPath'>): string {

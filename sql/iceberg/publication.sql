@@ -1,0 +1,106 @@
+create or replace function metastore_private.is_published(p_table_id bigint) returns boolean
+language sql stable as $$
+  select exists (select from metastore_private.publication where table_id = p_table_id)
+$$;
+
+create or replace function metastore_private.check_iceberg_type(p_name text, p_type text) returns void
+language plpgsql stable as $$
+begin
+  if regexp_replace(p_type, '("([^"]|"")+"|\w+):', '', 'g') ~ '\m(interval|timetz|timestamp_ns)\M' then
+    raise exception 'column "%" has a type that Iceberg lacks', p_name using errcode = '0A000',
+      detail = format('Its type is %s, which no type of Iceberg version 2 holds without loss.', p_type),
+      hint = 'A published table cannot have such a column. Keep its values as text or numbers.';
+  end if;
+end $$;
+
+-- Iceberg lets an int become a long, but neither a decimal; and a partition's source must stay.
+create or replace function metastore_private.check_iceberg_type_change(p_column axe_catalog.pga_column, p_type text) returns void
+language plpgsql stable as $$
+begin
+  perform check_iceberg_type(p_column.column_name, p_type);
+  if (case when is_widening(p_column.column_type, p_type) then p_type = 'uint64' else is_partition_column(p_column) end) then
+    raise exception 'Iceberg does not allow this change of column "%"', p_column.column_name using errcode = '0A000',
+      detail = format('It is from %s to %s.', p_column.column_type, p_type),
+      hint = 'Call metastore.unpublish_iceberg(), change the type, and publish the table again.';
+  end if;
+end $$;
+
+-- Queued with each change, as part of the job that made it or else of this connection, so that wait() covers it.
+create or replace function metastore_private.request_publication(p_table_id bigint, p_job_id bigint) returns void
+language plpgsql as $$
+declare
+  v_parent job := (select j from job j where job_id = p_job_id);
+  v_job_id bigint;
+begin
+  if not is_published(p_table_id) or v_parent.kind in ('publish_iceberg', 'rewrite_manifests') then
+    return;
+  end if;
+  v_job_id := record_own_job('publish', p_table_id, '{}', '{}', 'publish:' || p_table_id);
+  update job
+  set parent_job_id = p_job_id, submitted_by = coalesce(v_parent.submitted_by, submitted_by),
+    connection_id = case when p_job_id is null then own_connection_id() else v_parent.connection_id end
+  where job_id = v_job_id;
+  perform wake_job(v_job_id);
+end $$;
+
+-- The rows of an expired load must leave Iceberg's history too.
+create or replace function metastore_private.taint_published_snapshots(p_table_id bigint) returns void
+language plpgsql as $$
+declare
+  v_tainted int8multirange;
+begin
+  -- First, so that a publisher has either committed, and is seen below, or must plan again.
+  update publication set version = gen_random_uuid() where table_id = p_table_id;
+  select range_agg(int8range(begin_snapshot, end_snapshot)) into v_tainted from iceberg_entry e
+  where table_id = p_table_id and exists (select from pga_snapshot where snapshot_id = any (e.loads) and expired_by is not null);
+  update iceberg_snapshot set is_tainted = true where table_id = p_table_id and snapshot_id <@ v_tainted;
+end $$;
+
+create or replace function metastore_private.stop_publication(p_table_id bigint) returns void
+language sql as $$
+  delete from metastore_private.publication where table_id = p_table_id;
+  update metastore_private.iceberg_file set end_snapshot = begin_snapshot where table_id = p_table_id;
+$$;
+
+-- The published snapshots that stay in the metadata, if these too are trimmed.
+create or replace function metastore_private.kept_iceberg_snapshots(p_table_id bigint, p_trimmed_ids bigint[] default '{}')
+returns bigint[]
+language sql stable as $$
+  select array(
+    select snapshot_id from metastore_private.iceberg_snapshot join metastore_private.table_snapshot using (table_id, snapshot_id)
+    where table_id = p_table_id and not is_tainted and trimmed_by is null
+    except select unnest(p_trimmed_ids) order by 1)
+$$;
+
+-- Queues the Iceberg files that no published snapshot needs. No undo republishes, so they skip the fail-safe.
+create or replace function metastore_private.release_iceberg_files(p_job_id bigint, p_table_id bigint, p_trimmed_ids bigint[])
+returns void
+language plpgsql as $$
+declare
+  v_kept_ids bigint[];
+  v_paths text[];
+begin
+  if is_dry_run(p_job_id) then
+    v_kept_ids := kept_iceberg_snapshots(p_table_id, p_trimmed_ids);
+  else
+    perform from publication where table_id = p_table_id for update;
+    v_kept_ids := array(select snapshot_id from iceberg_snapshot where table_id = p_table_id order by 1);
+  end if;
+  v_paths := array(
+    select path from iceberg_file
+    where table_id = p_table_id and not any_between(v_kept_ids, begin_snapshot, end_snapshot)
+      and path is distinct from (select metadata_path from publication where table_id = p_table_id));
+
+  if is_dry_run(p_job_id) then
+    perform log_table_files(p_job_id, p_table_id, 'would delete', kind, array_agg(path), array_agg(size_bytes))
+    from iceberg_file where table_id = p_table_id and path = any (v_paths) group by kind;
+    return;
+  end if;
+  with released as (delete from iceberg_file where table_id = p_table_id and path = any (v_paths) returning *)
+  insert into removal (table_id, job_id, path, size_bytes, kind) select table_id, p_job_id, path, size_bytes, kind from released;
+end $$;
+
+create or replace function metastore_private.is_in_published_metadata(p_table_id bigint, p_path text) returns boolean
+language sql stable as $$
+  select exists (select from metastore_private.iceberg_entry where table_id = p_table_id and path = p_path)
+$$;
