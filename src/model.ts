@@ -23,7 +23,15 @@ export interface SourceFile {
  * A file's columns in file order: the name and type that each has in the file, and the `fieldId` of the
  * table column that it holds. Reads go by this, never by today's names or the file's own field ids.
  */
-export type Layout = Column[];
+export type Layout = LaidOutColumn[];
+
+export interface LaidOutColumn extends Column {
+  /**
+   * Why other engines cannot find it by its field id: the file has no ids, or another system's, or it
+   * stores the column in a form that Parquet has deprecated or Iceberg does not list.
+   */
+  quirk?: 'no ids' | 'foreign ids' | 'unusual storage';
+}
 
 export interface LaidOutFile {
   localPath: string;

@@ -11,7 +11,7 @@ language sql stable as $$
   select t.snapshot_id from metastore_private.table_snapshot t join axe_catalog.pga_snapshot s using (snapshot_id)
   where t.table_id = p_publication.table_id and t.trimmed_by is null
     and t.snapshot_id >= coalesce(p_publication.published_snapshot_id + 1, p_publication.first_snapshot_id)
-    and not (s.expired_by is not null and metastore_private.is_load(s.operation))
+    and s.operation <> 'remove_table' and not (s.expired_by is not null and metastore_private.is_load(s.operation))
   order by t.snapshot_id limit 1
 $$;
 
@@ -112,7 +112,8 @@ declare
     where table_id = v_table_id and snapshot_id > v_published_id and snapshot_id <= p_snapshot_id);
   v_is_append boolean := v_published_id is not null and v_operations <@ '{add_files,copy_table}'
     and not (select is_tainted from iceberg_snapshot where table_id = v_table_id and snapshot_id = v_published_id);
-  v_is_merge boolean := 'rewrite_manifests' = any (v_operations);
+  -- PyIceberg cannot read the 4-byte bounds of an int that has become a long, so they are written again.
+  v_is_merge boolean := v_operations && '{rewrite_manifests,change_column_type}';
   v_plan jsonb;
 begin
   with wanted as materialized (

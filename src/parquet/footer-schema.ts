@@ -2,9 +2,12 @@ import { MalformedFooter, type ThriftReader } from './thrift.js';
 
 // The numbers here and the field ids below are those of parquet.thrift.
 const PHYSICAL_INT96 = 3;
+const PHYSICAL_FIXED = 7;
 const REPEATED = 2;
 const CONVERTED_CONTAINERS = [1, 2, 3];
+const CONVERTED_TIME_MILLIS = 7;
 const CONVERTED_TIMESTAMP_MILLIS = 9;
+const STANDARD_WRAPPERS = ['list', 'key_value'];
 
 /** A node of the schema, with the facts that DuckDB's types do not show. */
 export interface SchemaElement {
@@ -12,6 +15,8 @@ export interface SchemaElement {
   childCount: number;
   physicalType?: number;
   precision?: number;
+  fieldId?: number;
+  isUuid?: boolean;
   isRepeated?: boolean;
   /** Annotated as a list or a map. */
   isContainer?: boolean;
@@ -24,6 +29,10 @@ export interface SchemaElement {
 export interface FooterColumn {
   name: string;
   leaves: SchemaElement[];
+  /** Its own and its descendants', in pre-order. */
+  fieldIds: (number | undefined)[];
+  /** It has a list without the standard three levels. */
+  hasLegacyList: boolean;
   /** The levels of lists, maps and structs. */
   depth: number;
   /** The levels of lists and maps alone. */
@@ -34,9 +43,15 @@ export function isInt96(leaf: SchemaElement): boolean {
   return leaf.physicalType === PHYSICAL_INT96;
 }
 
+/** Whether a leaf is stored in a way that Iceberg's specification does not list for its type. */
+export function isUnusual(leaf: SchemaElement): boolean {
+  const isPlainFixed = leaf.physicalType === PHYSICAL_FIXED && !leaf.precision && !leaf.isUuid;
+  return isInt96(leaf) || isPlainFixed || leaf.isMillis === true;
+}
+
 export function readSchemaElement(reader: ThriftReader): SchemaElement {
   const found: Partial<SchemaElement> = {};
-  const flag = (key: 'isContainer' | 'isMillis' | 'isUntyped') => (): void => {
+  const flag = (key: 'isContainer' | 'isMillis' | 'isUntyped' | 'isUuid') => (): void => {
     found[key] = true;
     reader.skip();
   };
@@ -48,16 +63,19 @@ export function readSchemaElement(reader: ThriftReader): SchemaElement {
     6: () => {
       const convertedType = reader.integer();
       found.isContainer = CONVERTED_CONTAINERS.includes(convertedType);
-      found.isMillis = convertedType === CONVERTED_TIMESTAMP_MILLIS;
+      found.isMillis = [CONVERTED_TIME_MILLIS, CONVERTED_TIMESTAMP_MILLIS].includes(convertedType);
     },
     8: () => (found.precision = reader.integer()),
+    9: () => (found.fieldId = reader.integer()),
     10: () =>
       reader.struct({
         2: flag('isContainer'),
         3: flag('isContainer'),
         5: () => reader.struct({ 2: () => (found.precision = reader.integer()) }),
+        7: () => reader.struct({ 2: () => reader.struct({ 1: flag('isMillis') }) }),
         8: () => reader.struct({ 2: () => reader.struct({ 1: flag('isMillis') }) }),
         11: flag('isUntyped'),
+        14: flag('isUuid'),
       }),
   });
   const { name, childCount = 0 } = found;
@@ -71,18 +89,30 @@ export function toColumns([root, ...elements]: readonly SchemaElement[]): Footer
   const columns: FooterColumn[] = [];
   const open = [{ childrenLeft: root.childCount, depth: 0, listDepth: 0, isContainer: false }];
   for (const element of elements) {
-    if (open.length === 1) columns.push({ name: element.name, leaves: [], depth: 0, listDepth: 0 });
+    if (open.length === 1) {
+      columns.push({
+        name: element.name,
+        leaves: [],
+        fieldIds: [],
+        hasLegacyList: false,
+        depth: 0,
+        listDepth: 0,
+      });
+    }
     const parent = open.at(-1);
     const column = columns.at(-1);
     if (!parent || !column) throw new MalformedFooter('its schema has stray elements');
     parent.childrenLeft--;
     const listDepth = parent.listDepth + (element.isRepeated ? 1 : 0);
     column.listDepth = Math.max(column.listDepth, listDepth);
+    // The repeated group inside a list or a map is not a level of its own.
+    const isWrapper = parent.isContainer && element.isRepeated === true && element.childCount > 0;
+    if (!isWrapper) column.fieldIds.push(element.fieldId);
+    column.hasLegacyList ||=
+      element.isRepeated === true && !(isWrapper && STANDARD_WRAPPERS.includes(element.name));
     if (element.childCount === 0) {
       column.leaves.push(element);
     } else {
-      // The repeated group inside a list or a map is not a level of its own.
-      const isWrapper = parent.isContainer && element.isRepeated === true;
       const depth = parent.depth + (isWrapper ? 0 : 1);
       column.depth = Math.max(column.depth, depth);
       open.push({

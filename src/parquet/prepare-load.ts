@@ -9,6 +9,7 @@ import { sourceOf } from './layout.js';
 import { type ColumnMatch, matchColumns, valueDoesNotFit } from './match-columns.js';
 import type { Column, DataFile, Layout, SourceFile, WriteOptions } from '../model.js';
 import { solePartitionOf, writePartitions } from './partitions.js';
+import { withQuirks } from './quirks.js';
 import { scanSql } from './scan.js';
 import { measureFiles } from './statistics.js';
 import { transcode } from './transcode.js';
@@ -90,7 +91,10 @@ function matchFile(file: InspectedFile, columns: readonly Column[]): MatchedFile
   return {
     ...file,
     matches,
-    layout: matches.map(({ source, target }) => ({ fieldId: target.fieldId, ...source })),
+    layout: withQuirks(
+      matches.map(({ source, target }) => ({ fieldId: target.fieldId, ...source })),
+      file.footer,
+    ),
   };
 }
 
@@ -104,7 +108,7 @@ async function measureAlone(
   } catch (error) {
     const copy = error instanceof StatementError ? await unlessRefused(transcode(engine, file)) : undefined;
     if (!copy) throw error;
-    return checkAndMeasure(engine, [{ ...file, ...copy }], columns);
+    return checkAndMeasure(engine, [matchFile(copy, columns)], columns);
   }
 }
 

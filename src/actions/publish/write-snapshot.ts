@@ -9,10 +9,10 @@ import {
   type WrittenSnapshot,
 } from '../../catalog/publications.js';
 import { inRuns } from '../../concurrency.js';
-import { writeCopies } from '../../iceberg/copy.js';
+import { copyForIceberg } from '../../iceberg/copy.js';
 import { encodeManifestList } from '../../iceberg/manifest-list.js';
 import { encodeManifest, type ManifestEntry, type ManifestSummary } from '../../iceberg/manifest.js';
-import { snapshotSummary } from '../../iceberg/table-metadata.js';
+import { snapshotSummary } from '../../iceberg/snapshot-summary.js';
 import type { Job } from '../action.js';
 import { checkRowCount } from '../rewrite/checks.js';
 import { readInputs } from '../rewrite/read-inputs.js';
@@ -101,7 +101,7 @@ function writeCopy(
   return withEngine(job, table.storage.record, async (engine) => {
     const [readable] = await readInputs(engine, table, publication.layouts, [file]);
     if (!readable) throw new Error(`file ${file.id} was not fetched`);
-    const written = await writeCopies(engine, readable, publication.shape.columns);
+    const written = await copyForIceberg(engine, readable, publication.shape.columns);
     checkRowCount(written.recordCount, file.liveRows);
     const [path = ''] = await writer.upload([{ ...written, partition: file.partition }]);
     const copy = {
