@@ -22,7 +22,7 @@ const condition = fc.oneof(
 const plain = words(
   `tiny; small; i; big; huge; price; wide; part; u32; s; marked; day; ts; tz; ides; old; oldtz; nano; clock; half;
    zero; i % 3; price * part; lower(s); date_trunc('month', ts); extract(month from day); i / 2 + small;
-   case when flag then price else 0 end; case when id < 9 then 'x' else s end`,
+   case when flag then price else 1 end; case when id < 9 then 'x' else s end`,
 );
 const key = fc.oneof(
   { arbitrary: plain, weight: 4 },

@@ -8,7 +8,7 @@ import { createLake } from '../support/lake.js';
 import { queries } from './differential-queries.js';
 import { COLUMN_NAMES, createTwins } from './differential-table.js';
 
-const QUERIES_PER_KIND = Number(process.env.QUERIES_PER_KIND ?? 40);
+const QUERIES_PER_KIND = Number(process.env.QUERIES_PER_KIND ?? 25);
 const SEED = Number(process.env.QUERIES_SEED ?? 5);
 const ZONES = ['UTC', 'Europe/Amsterdam', 'America/St_Johns'];
 

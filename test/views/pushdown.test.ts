@@ -51,6 +51,8 @@ test.each([
   ['select * from sales where id < 10', 10],
   [`select id from sales where region like 'no%' and id % 1000 = 0`, 5],
   [`select id from sales where id in (1, 2, 3) or at < '2025-01-01 01:00+00'`, 4],
+  [`select id from sales where at > (select now() + interval '100 years') or id = 1`, 1],
+  [`select id from sales where upper(region) ilike 'e%' and length(region) > id`, 4],
   ['select count(*) from sales', 1],
   [
     'select sum(amount), avg(amount), avg(id), sum(ratio), min(at), max(region) from sales where amount > 5',
@@ -107,7 +109,13 @@ test('files that partitions or statistics rule out are not opened, on either rou
   );
   await rename(path, `${path}.away`);
   try {
-    for (const where of [`region <> 'west'`, 'id < 10000', `amount < 2500 and region ~ '.'`]) {
+    const conditions = [
+      `region <> 'west'`,
+      'id < 10000',
+      'id < (select 10000)',
+      `amount < 2500 and region ~ '.'`,
+    ];
+    for (const where of conditions) {
       expect(await lake.value(`select count(*) from sales where ${where}`)).toBe(2 * ROWS_PER_FILE);
     }
     await expect(lake.rows('select sum(id) from sales')).rejects.toMatchObject(sqlError('58030'));
