@@ -60,13 +60,16 @@ function mappedField(column: Column): MappedField {
   return visit(column.name, parseType(column.type));
 }
 
-/** Undefined if a name is needed for two fields. */
+/** Undefined if a name is needed for two fields. Trino ignores case, so `A` and `a` are one name. */
 function merge(mapping: NameMapping, additions: NameMapping): NameMapping | undefined {
   const merged = new Map(mapping.map((field) => [field['field-id'], field]));
-  const owners = new Map(mapping.flatMap((field) => field.names.map((name) => [name, field['field-id']])));
+  const owners = new Map(
+    mapping.flatMap((field) => field.names.map((name) => [name.toLowerCase(), field['field-id']])),
+  );
   for (const { 'field-id': id, names, fields: children = [] } of additions) {
     // Iceberg's Java library joins nested names with dots, and would confuse `a.b` with `b` in `a`.
-    if (names.some((name) => name.includes('.') || (owners.get(name) ?? id) !== id)) return undefined;
+    if (names.some((name) => name.includes('.') || (owners.get(name.toLowerCase()) ?? id) !== id))
+      return undefined;
     const known = merged.get(id);
     const fields = merge(known?.fields ?? [], children);
     if (!fields) return undefined;

@@ -37,6 +37,27 @@ test('a load adds one manifest, which has what the specification requires', asyn
   expect([...added.records[0].data_file.lower_bounds[0].value]).toEqual([44, 1, 0, 0]);
 });
 
+test('the metadata file is named <version>-<uuid>, which Trino requires', async () => {
+  const { table } = await published([1]);
+  const { metadata_location: location } = await lake.run('publish_iceberg($1)', [table]);
+  expect(location).toMatch(/\/\d{5,}-[-\da-f]{36}\.metadata\.json$/);
+});
+
+test('names that differ only in case are never mapped to two columns', async () => {
+  const table = await lake.table('id integer, a text');
+  const load = async (select) => lake.run('add_files($1, $2)', [table, await lake.inbox(select)]);
+  await load(`select 1 as id, 'old' as "A"`);
+  await lake.call(`delete_column($1, 'a')`, [table]);
+  await lake.call(`add_column($1, 'a', 'varchar')`, [table]);
+  await load(`select 2 as id, 'new' as a`);
+  expect(await lake.run('publish_iceberg($1)', [table])).toMatchObject({ copied_files: 1 });
+  const { properties } = (await readPublished(lake, table)).metadata;
+  expect(JSON.parse(properties['schema.name-mapping.default']).flatMap(({ names }) => names)).toEqual([
+    'id',
+    'A',
+  ]);
+});
+
 test('iceberg_tables follows renames and removal, and cannot be written through', async () => {
   const { table } = await published([1]);
   const names = () =>

@@ -72,6 +72,8 @@ async function writeMetadata(
       ],
       snapshots: snapshots.map((each) => ({ ...each, manifestListUri: uriOf(table, each.manifestListPath) })),
     }),
+    // Trino refuses a name that does not start with a version number.
+    `${String(snapshots.at(-1)?.id).padStart(5, '0')}-`,
   );
   return { version, nameMapping, metadata, snapshot, snapshotIds: snapshots.map(({ id }) => id) };
 }

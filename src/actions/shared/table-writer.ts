@@ -42,8 +42,8 @@ export class TableWriter {
     return named.map(({ path }) => path);
   }
 
-  async storeMetadata(suffix: string, content: Buffer): Promise<ListedFile> {
-    const path = `${this.intent.directory}metadata/${randomUUID()}${suffix}`;
+  async storeMetadata(suffix: string, content: Buffer, prefix = ''): Promise<ListedFile> {
+    const path = `${this.intent.directory}metadata/${prefix}${randomUUID()}${suffix}`;
     await this.table.storage.files.write(this.table.directory + path, content);
     return { path, sizeBytes: content.length };
   }
