@@ -1,9 +1,9 @@
 import { refuseUnknownKeys } from './arguments.js';
+import { IcebergClient } from './iceberg-client.js';
 import type * as Options from './options.js';
-import { TableClient } from './table-client.js';
 
 /** Who may use the catalog's objects, their removal, and the catalog as a whole. */
-export abstract class CatalogClient extends TableClient {
+export abstract class CatalogClient extends IcebergClient {
   async mgrant(grant: Options.Grant, options: Options.GrantOptions = {}): Promise<void> {
     refuseUnknownKeys(options, ['withGrantOption']);
     const { withGrantOption = false } = options;

@@ -93,6 +93,24 @@ export interface RewriteDeleteFilesResult extends RewriteResult {
   added_bytes_count: number;
 }
 
+export interface RewriteManifestsResult extends JobResult {
+  rewritten_manifests_count: number;
+  added_manifests_count: number;
+  /** Null if nothing changed. */
+  snapshot_id: number | null;
+  dry_run: boolean;
+  note?: string;
+}
+
+/** `files` and `bytes` count what exists only for Iceberg readers. A table that was unpublished meanwhile has a `note`. */
+export interface PublishResult extends JobResult {
+  snapshot_id?: number;
+  metadata_location?: string;
+  /** Data files that Iceberg engines could not read in place. */
+  copied_files?: number;
+  note?: string;
+}
+
 export interface AdoptionResult extends JobResult {
   missing_files: number;
   newer_files: number;
