@@ -1,8 +1,9 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import fc from 'fast-check';
+import { publishedIds, readPublished } from '../iceberg/metadata.js';
 import { createLake } from '../support/lake.js';
 import { TableModel } from './model.js';
-import { OPERATIONS } from './operations.js';
+import { OPERATIONS, publish } from './operations.js';
 
 const SEED = Number(process.env.MODEL_SEED ?? 1);
 const RUNS = Number(process.env.MODEL_RUNS ?? 3);
@@ -47,6 +48,20 @@ async function compare(model) {
       model.textRowsAt(snapshot),
     );
   }
+  if (model.isPublished) await comparePublished(model);
+}
+
+/** Iceberg's history may be shorter than ours, but no snapshot in it may have other rows. */
+async function comparePublished(model) {
+  await lake.call('wait()');
+  const { current, snapshots } = await readPublished(lake, model.name);
+  const [actual, expected] = [{ now: await publishedIds(lake, current) }, { now: model.idsAt() }];
+  for (const published of snapshots) {
+    const snapshot = model.snapshots.find(({ id }) => id === published['snapshot-id']);
+    actual[snapshot.id] = await publishedIds(lake, published);
+    expected[snapshot.id] = model.isReadable(snapshot) ? model.idsAt(snapshot) : 'left out';
+  }
+  expect(actual).toEqual(expected);
 }
 
 async function dropForGood(model) {
@@ -60,8 +75,11 @@ async function dropForGood(model) {
 test('every snapshot has the model’s rows after every step', async () => {
   const applied = new Set();
   const bystander = await lake.tableWithHistory();
+  let runs = 0;
   const property = fc.asyncProperty(deal, async (steps) => {
     const model = new TableModel(await lake.table());
+    // Every other run, so that even a short test has both kinds.
+    if (runs++ % 2 === 0) await publish(lake, model);
     await compare(model);
     for (const { name, pick } of steps) {
       if ((await OPERATIONS[name].run(lake, model, pick)) === false) continue;

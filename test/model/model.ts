@@ -15,6 +15,7 @@ export class TableModel {
   trims = [];
   /** The snapshot of each tag, by name. */
   tags = new Map();
+  isPublished = false;
   nextId = 1;
 
   constructor(readonly name) {}

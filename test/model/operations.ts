@@ -3,6 +3,11 @@ import { expect } from '@jest/globals';
 const choose = (items, pick) => items[pick % items.length];
 const refused = (promise) => expect(promise).rejects.toMatchObject({ code: '55000' });
 
+export async function publish(lake, model) {
+  await lake.run('publish_iceberg($1)', [model.name]);
+  model.isPublished = true;
+}
+
 /**
  * Each operation acts on the lake and on the model, and `pick` makes its choices.
  * It returns false where it has nothing to act on. `weight` is how often it is drawn.
@@ -92,7 +97,8 @@ export const OPERATIONS = {
     async run(lake, model) {
       await lake.run('delete_expired_files($1)', [model.name]);
       model.blockExpiryUndo();
-      const stored = await lake.rowsOf([...(await lake.storedKeys(model.name)), ...(await lake.heldKeys())]);
+      const keys = [...(await lake.storedKeys(model.name)), ...(await lake.heldKeys())];
+      const stored = await lake.rowsOf(keys.filter((key) => key.endsWith('.parquet')));
       const expiredIds = model.loads.filter((load) => load.expiry).flatMap((load) => load.ids);
       expect(stored.filter((row) => expiredIds.includes(row.id))).toEqual([]);
     },
@@ -146,6 +152,18 @@ export const OPERATIONS = {
     weight: 1,
     run: (lake, model) =>
       lake.run(`rewrite_position_delete_files($1, '{"rewrite-all": true}')`, [model.name]),
+  },
+  rewriteManifests: {
+    weight: 1,
+    run: (lake, model) => lake.run('rewrite_manifests($1)', [model.name]),
+  },
+  republish: {
+    weight: 1,
+    async run(lake, model) {
+      if (!model.isPublished) return false;
+      await lake.call('unpublish_iceberg($1)', [model.name]);
+      await publish(lake, model);
+    },
   },
   // Two names only, so that one often comes back as another column.
   changeColumns: {
