@@ -3,6 +3,7 @@ import { availableParallelism } from 'node:os';
 import { compact, compactTenfold } from './compact.js';
 import { compactPartitions } from './compact-partitions.js';
 import { deleteLocal } from './delete-local.js';
+import { iceberg } from './iceberg.js';
 import { largeExpiry } from './large-expiry.js';
 import { formatFigure, ROUNDS, type Benchmark } from './support/measure.js';
 import { sweepMemory } from './sweep-memory.js';
@@ -13,6 +14,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   'compact-partitions': compactPartitions,
   'compact-tenfold': compactTenfold,
   'delete-local': deleteLocal,
+  iceberg,
   'large-expiry': largeExpiry,
   'sweep-memory': sweepMemory,
   views,
