@@ -3,6 +3,7 @@ import { Command } from 'commander';
 import { addDeleteExpired } from './commands/delete-expired.js';
 import { addDemo } from './commands/demo.js';
 import { addDev } from './commands/dev.js';
+import { addExec } from './commands/exec.js';
 import { addExpire } from './commands/expire.js';
 import { addJobs } from './commands/jobs.js';
 import { addLoad } from './commands/load.js';
@@ -17,7 +18,7 @@ import { addWorker } from './commands/worker.js';
 const COMMAND_GROUPS = {
   'Try it:': [addDemo, addDev],
   'Run it:': [addMigrate, addWorker],
-  'Change tables:': [addLoad, addExpire, addUndo, addDeleteExpired, addVacuum],
+  'Change tables:': [addLoad, addExpire, addUndo, addDeleteExpired, addVacuum, addExec],
   'Look:': [addQuery, addSnapshots, addJobs],
 };
 

@@ -1,0 +1,34 @@
+export type Value = string | number | boolean | number[] | Record<string, string>;
+
+/** By the names that the SQL function gives them. Undefined leaves the default to SQL. */
+export type Arguments = Record<string, Value | undefined>;
+
+export type Vacuum = 'vacuum_table' | 'vacuum_drop_table' | 'vacuum_temporary_files';
+
+export type Procedure =
+  | 'expire_snapshots'
+  | 'remove_orphan_files'
+  | 'rewrite_data_files'
+  | 'rewrite_manifests'
+  | 'rewrite_position_delete_files';
+
+export type Statement =
+  | { kind: 'vacuum'; name: Vacuum; arguments: Arguments; summary?: boolean }
+  | { kind: 'call'; name: Procedure; arguments: Arguments }
+  | { kind: 'purge'; table: string; snapshotId?: number; time?: string }
+  | { kind: 'undrop'; table: string }
+  | { kind: 'set'; name: string; value: string }
+  | { kind: 'show'; pattern: string };
+
+/** A statement in its script. */
+export interface Step {
+  statement: Statement;
+  offset: number;
+  /** The JSON object in a comment before it, as written. */
+  comment: string | undefined;
+}
+
+/** Joins a schema and a table as SQL expects them. */
+export function tableName(parts: string[]): string {
+  return parts.map((part) => (/^"|\./.test(part) ? `"${part.replaceAll('"', '""')}"` : part)).join('.');
+}
