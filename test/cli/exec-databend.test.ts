@@ -45,13 +45,14 @@ test('VACUUM TABLE lists, sums and removes, from a script saved on Windows', asy
 
 test('UNDROP TABLE brings one table back, and VACUUM DROP TABLE deletes the other', async () => {
   const odd = `it's "a.b"; $1 --`;
+  const oddInSql = `"${odd.replaceAll('"', '""')}"`;
   const kept = await lake.table();
   await lake.load(kept, 1);
-  await lake.call('rename_table($1, $2)', [kept, `"${odd.replaceAll('"', '""')}"`]);
+  await lake.call('rename_table($1, $2)', [kept, oddInSql]);
   const { table } = await lake.tableWithHistory();
   const keys = await lake.storedKeys(table);
   const sizes = await Promise.all(keys.map(sizeOf));
-  await lake.call('remove_table($1)', [`"${odd.replaceAll('"', '""')}"`]);
+  await lake.call('remove_table($1)', [oddInSql]);
   await lake.call('remove_table($1)', [table]);
 
   const [files, summary] = tablesIn(
@@ -71,7 +72,7 @@ test('UNDROP TABLE brings one table back, and VACUUM DROP TABLE deletes the othe
     [table, '2', String(Number(sizes[0]) + Number(sizes[1]))],
   ]);
   expect(await lake.storedKeys(table)).toHaveLength(1);
-  expect(await lake.ids(`"${odd.replaceAll('"', '""')}"`)).toEqual([1]);
+  expect(await lake.ids(oddInSql)).toEqual([1]);
 });
 
 test('VACUUM TEMPORARY FILES keeps three days, as in Databend', async () => {

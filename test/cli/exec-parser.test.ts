@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
@@ -173,4 +174,10 @@ test('input is read in the encodings of Windows, and only so far', async () => {
     for (;;) yield Buffer.alloc(65_536, 'x');
   }
   await expect(readScript(endless())).rejects.toMatchObject({ code: '54000' });
+});
+
+test("the manual's examples parse", () => {
+  const page = readFileSync('docs/coming-from-iceberg-and-databend.md', 'utf8');
+  const examples = [...page.matchAll(/^```\w+-sql\n([^]*?)^```$/gm)];
+  expect(examples.map(([, script]) => parseScript(script).length)).toEqual([3, 2]);
 });

@@ -128,6 +128,21 @@ CALL system.rewrite_data_files(table => '${table}', options => map('min-input-fi
   expect(await lake.ids(table, old)).toEqual([1, 2]);
 });
 
+test('a job that fails in the worker stops the script', async () => {
+  const { table, old } = await lake.tableWithHistory();
+  const outcome = await exec(
+    lake,
+    `CALL system.rewrite_data_files('${table}', sort_order => 'missing');
+     CALL system.expire_snapshots('${table}', ${LATER})`,
+  );
+  expect(outcome).toEqual({
+    status: 1,
+    stdout: '',
+    stderr: expect.stringMatching(/ERROR: {2}line 1, .*unknown column "missing"/),
+  });
+  expect(await lake.ids(table, old)).toEqual([1, 2]);
+});
+
 test('only administrators comment on a job', async () => {
   const jobId = await lake.finish('vacuum_temporary_files()');
   const reader = await lake.connectAs('metastore_reader');
