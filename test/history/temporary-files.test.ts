@@ -1,4 +1,4 @@
-import { readdir, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, writeFile } from 'node:fs/promises';
 import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { afterEach, expect, test } from '@jest/globals';
@@ -15,10 +15,9 @@ describeOnBothStorages('what killed jobs leave', (on) => {
     const jobId = await loader.call(`copy_table($1, 'select 1 as id')`, [table]);
     await hold.reached;
     const paths = await readdir(lake.dir, { recursive: true });
-    const scratch = join(
-      lake.dir,
-      paths.find((path) => basename(path).startsWith(`job-${jobId}-`)),
-    );
+    const scratchRoot = paths.find((path) => basename(path).startsWith('pg-metastore-'));
+    const scratch = join(lake.dir, scratchRoot, `job-${jobId}-1-spills`);
+    await mkdir(scratch);
     await writeFile(join(scratch, 'spill.tmp'), 'spill');
     const upload = `${(await lake.storedKeys(table))[0]}.next.parquet`;
     if (on === 's3') await lake.root.client.createMultipartUpload({ Bucket: lake.root.name, Key: upload });

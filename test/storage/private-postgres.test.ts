@@ -27,7 +27,7 @@ test('a private server asks for its password and keeps its data', async () => {
     code: '28P01',
   });
   await expect(startPostgres({ dataDir })).rejects.toMatchObject({
-    detail: expect.stringMatching(/lock file/),
+    detail: expect.stringContaining(dataDir),
   });
   await first.stop();
 
