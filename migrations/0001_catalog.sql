@@ -177,6 +177,10 @@ create table axe_catalog.pga_data_file (
   checksum_crc32 bigint,
   layout_id bigint,
   is_rewritten boolean not null default false,
+  -- Equal within a partition, so that small files are counted without a join.
+  partition_hash bigint not null default 0,
+  -- Of its statistics as they were measured, so that verify() sees a change without reading the file.
+  statistics_digest uuid,
   unique (table_id, path)
 ) with (fillfactor = 48);
 create index on axe_catalog.pga_data_file (begin_snapshot);

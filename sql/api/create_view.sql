@@ -20,7 +20,7 @@ begin
   perform new_snapshot('create_view', 'created_view:' || v_table.display_name);
   if not query_port_is_open() then
     raise warning 'no worker with a query port is running'
-      using hint = 'The view reads through one. Run: pg-metastore worker --query-port 5480';
+      using hint = 'The view reads through one. Run: pg-metastore worker --query-port 5433';
   end if;
 end $$;
 

@@ -13,7 +13,9 @@ begin
   return query
     select b.table_name, b.base_uri || f.path, f.size, b.outcome, b.detail
     from job_file_batch b, unnest(b.paths, b.sizes) as f (path, size)
-    where b.job_id = any (array(select j.job_id from job j where v_job_id in (j.job_id, j.parent_job_id)))
+    where b.job_id = any (array(
+      with recursive family (id) as (select v_job_id union all select j.job_id from job j join family on j.parent_job_id = id)
+      select id from family))
     order by b.batch_id;
 end $$;
 

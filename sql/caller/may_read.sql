@@ -6,7 +6,7 @@ begin
   if not query_port_is_open() then
     raise exception 'no worker with a query port is running' using errcode = '55000',
       detail = 'The view of a table reads its Parquet files through a worker.',
-      hint = 'Start one with: pg-metastore worker --query-port 5480';
+      hint = 'Start one with: pg-metastore worker --query-port 5433';
   end if;
   return true;
 end $$;

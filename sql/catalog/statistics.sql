@@ -68,3 +68,9 @@ begin
   update pga_table_stats set record_count = v_live.rows, file_size_bytes = v_live.bytes where table_id = p_table_id;
   perform store_column_statistics(p_table_id, v_live.file_ids, false);
 end $$;
+
+-- What goes into a file's statistics_digest. Stored digests depend on it, so it can never change.
+create or replace function metastore_private.statistic_text(s axe_catalog.pga_file_column_statistics) returns text
+language sql stable as $$
+  select row(s.column_id, s.value_count, s.null_count, s.min_value, s.max_value, s.contains_nan)::text
+$$;

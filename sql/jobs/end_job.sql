@@ -1,21 +1,27 @@
 create or replace function metastore_private.end_job(p_job_id bigint, p_state text, p_result jsonb) returns bigint
 language plpgsql as $$
 declare
-  v_lane text;
+  v_job job;
 begin
   update job
   set state = p_state, finished_at = clock_timestamp(), started_at = coalesce(started_at, submitted_at),
     result = '{"files": 0, "bytes": 0}' || coalesce(p_result, result, changed_file_totals(p_job_id)),
     files_total = case p_state when 'done' then files_done else files_total end
   where job_id = p_job_id
-  returning lane into v_lane;
+  returning * into v_job;
   delete from staged_rows where job_id = p_job_id;
   delete from job_input where job_id = p_job_id;
   delete from cancel_request where job_id = p_job_id;
 
   perform wake_job(job_id) from job where state in ('queued', 'running') and p_job_id = any (needs);
   perform wake_job(job_id) from (
-    select job_id from job where lane = v_lane and state in ('queued', 'running') order by job_id limit 1) next;
+    select job_id from job where lane = v_job.lane and state in ('queued', 'running') order by job_id limit 1) next;
+  perform wake_job(job_id) from job
+  where kind = 'maintain' and job_id in (v_job.parent_job_id, (select parent_job_id from job where job_id = v_job.parent_job_id));
+  if v_job.is_background then
+    perform wake_background_jobs(1);
+  end if;
+  perform record_upkeep(v_job);
   return p_job_id;
 end $$;
 

@@ -1,3 +1,11 @@
+create or replace function metastore_private.has_unfinished_descendants(p_job_id bigint) returns boolean
+language sql stable as $$
+  select exists (select from metastore_private.job where parent_job_id = p_job_id and state in ('queued', 'running'))
+    or exists (
+      select from metastore_private.job child join metastore_private.job j on j.parent_job_id = child.job_id
+      where child.parent_job_id = p_job_id and j.state in ('queued', 'running'))
+$$;
+
 create or replace function metastore_private.job_is_ready(p_job metastore_private.job) returns boolean
 language sql stable as $$
   select p_job.state = 'queued'
@@ -8,10 +16,11 @@ language sql stable as $$
       select from metastore_private.job
       where lane = p_job.lane and state in ('queued', 'running') and job_id < p_job.job_id)
     and not exists (select from metastore_private.job where lane = p_job.lane and state = 'running')
+    and (p_job.kind <> 'maintain' or not metastore_private.has_unfinished_descendants(p_job.job_id))
 $$;
 
 -- Begins a new attempt, or returns no row: a job that is not ready is woken when its turn comes.
-create or replace function metastore_private.start_job(p_job_id bigint, p_worker_id uuid)
+create or replace function metastore_private.start_job(p_job_id bigint, p_worker_id uuid, p_takes_background boolean)
 returns setof metastore_private.job
 language plpgsql as $$
 declare
@@ -29,6 +38,12 @@ begin
       v_failed.error_hint);
     return;
   end if;
+  if v_job.kind = 'maintain' then
+    perform advance_maintenance(v_job);
+    return;
+  elsif v_job.is_background and not p_takes_background then
+    return;
+  end if;
   -- The new attempt meets the same files again, and must not list them twice.
   delete from job_file_batch where job_id = p_job_id and not outcome_is_change(outcome);
   return query
@@ -41,4 +56,12 @@ begin
 exception when unique_violation then
   -- A later job of the lane committed first and has just started.
   return;
+end $$;
+
+-- A worker with no place for a background job passes it over, so each place that comes free calls the next.
+create or replace function metastore_private.wake_background_jobs(p_count integer) returns void
+language plpgsql as $$
+begin
+  perform wake_job(job_id) from (
+    select job_id from job j where state = 'queued' and is_background and job_is_ready(j) order by job_id limit p_count) next;
 end $$;

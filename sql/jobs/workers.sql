@@ -37,14 +37,17 @@ begin
     for update skip locked) orphaned;
 
   perform submit_due_purges();
+  perform prune_jobs();
 
   if not exists (select from metastore_queue.jobs where locked_at is null and run_at <= now() and attempts < max_attempts) then
-    perform wake_job(job_id) from job j where state = 'queued' and job_is_ready(j);
+    perform wake_job(job_id) from job j where state = 'queued' and not is_background and job_is_ready(j);
+    perform wake_background_jobs(8);
   end if;
 end $$;
 
 create or replace function metastore_private.has_work() returns boolean
 language sql stable as $$
   select not (select is_paused from metastore_private.queue_state)
-    and exists (select from metastore_private.job where state in ('queued', 'running'))
+    and (exists (select from metastore_private.job where state in ('queued', 'running'))
+      or exists (select from metastore_private.schedule where next_run_at <= now()))
 $$;

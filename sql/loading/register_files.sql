@@ -16,12 +16,13 @@ declare
 begin
   with file as materialized (
     select file_id, rows_before, (file).* from numbered_staged_files(p_intent_id, p_first_file_id) where (file).entries is null
-  ), data_file as (
-    insert into pga_data_file (data_file_id, begin_snapshot, table_id, file_order, path, record_count,
-      file_size_bytes, row_id_start, checksum_crc32, layout_id, is_rewritten)
-    select file_id, p_snapshot_id, p_table_id, file_id, path, record_count,
-      size_bytes, p_first_row_id + rows_before, crc32, layout_id, lineage is not null
-    from file
+  ), statistic as (
+    insert into pga_file_column_statistics as inserted
+    select file_id, (v_column_ids ->> s."fieldId")::bigint, s."sizeBytes", s."valueCount", s."nullCount",
+      s.min, s.max, p_table_id, s."containsNan"
+    from file, jsonb_to_recordset(statistics) as s (
+      "fieldId" text, "sizeBytes" bigint, "valueCount" bigint, "nullCount" bigint, min text, max text, "containsNan" boolean)
+    returning data_file_id as file_id, column_id, statistic_text(inserted) as text
   ), partition_value as (
     insert into pga_partition_value
     select file_id, p_table_id, v.n - 1, v.value from file, jsonb_array_elements_text(partition_values) with ordinality as v (value, n)
@@ -30,11 +31,14 @@ begin
     select file_id, l."loadSnapshot", p_table_id, l."recordCount"
     from file, jsonb_to_recordset(lineage) as l ("loadSnapshot" bigint, "recordCount" bigint)
   )
-  insert into pga_file_column_statistics
-  select file_id, (v_column_ids ->> s."fieldId")::bigint, s."sizeBytes", s."valueCount", s."nullCount",
-    s.min, s.max, p_table_id, s."containsNan"
-  from file, jsonb_to_recordset(statistics) as s (
-    "fieldId" text, "sizeBytes" bigint, "valueCount" bigint, "nullCount" bigint, min text, max text, "containsNan" boolean);
+  insert into pga_data_file (data_file_id, begin_snapshot, table_id, file_order, path, record_count, file_size_bytes,
+    row_id_start, checksum_crc32, layout_id, is_rewritten, partition_hash, statistics_digest)
+  select file_id, p_snapshot_id, p_table_id, file_id, path, record_count, size_bytes,
+    p_first_row_id + rows_before, crc32, layout_id, lineage is not null, jsonb_hash_extended(partition_values, 0), digest
+  from file left join (
+    select file_id, md5(string_agg(text, '' order by column_id))::uuid as digest from statistic group by file_id
+  ) digests using (file_id)
+  order by file_id;
 end $$;
 
 -- An entry that names no data file is for the intent's first file.

@@ -6,6 +6,13 @@ language sql immutable as $$
   values
     ('data_retention_time_in_days', '1', 0::numeric, 90::numeric, 'How far back vacuums keep history readable'),
     ('fail_safe_days', '7', 0, 3650, 'How long trimmed and swept files can be brought back'),
+    ('maintenance_enabled', 'true', null, null, 'Whether maintain() does anything'),
+    ('min_snapshots_to_keep', '3', 1, 2147483647, 'How many snapshots maintain() keeps, whatever their age'),
+    ('max_delete_files', '10', 0, 2147483647, 'maintain() merges delete files when there are more small ones than this'),
+    ('max_manifests', '10', 0, 2147483647, 'maintain() merges manifests when there are more small ones than this'),
+    ('orphan_sweep_interval_days', '7', 0, 3650, 'maintain() sweeps a table when its last sweep is this old'),
+    ('orphan_min_age_days', '3', 0, 3650, 'maintain() leaves orphans that are younger than this'),
+    ('job_retention_days', '30', 1, 3650, 'How long the records of jobs are kept, unless they can still be undone'),
     ('query_endpoint', null, null, null, 'Where PostgreSQL reaches the query port, as host:port; by default where the workers say'),
     ('query_sslmode', null, null, null, 'The sslmode for the query port; by default require if the workers offer TLS'),
     ('target-file-size-bytes', '536870912', 1, 1e15, 'The size of the data files that a rewrite aims for'),

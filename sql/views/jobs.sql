@@ -1,7 +1,10 @@
 create or replace view metastore.jobs with (security_barrier) as
-select job_id, kind, table_name, state, arguments, case when finished_at is not null then result end as result,
+select job_id, kind, table_name,
+  -- It waits in the queue while the jobs under it run.
+  case when kind = 'maintain' and state = 'queued' and started_at is not null then 'running' else state end as state,
+  arguments, case when finished_at is not null then result end as result,
   error_code, error, submitted_by, submitted_at, started_at, finished_at, files_done, files_total,
-  error_detail, error_hint, parent_job_id
+  error_detail, error_hint, parent_job_id, schedule_name
 from metastore_private.job
 where submitted_by = current_user or (select has_table_privilege('axe_catalog.pga_snapshot'::regclass, 'select'));
 

@@ -7,11 +7,12 @@ import { purgeMixedFiles } from './rewrite/purge-mixed-files.js';
 import { DeletionReport } from './shared/deletion-report.js';
 import { drainRemovals, execute, placeOf } from './shared/executor.js';
 import { discardDeadLeftovers } from './shared/leftovers.js';
+import { leasedInTurn } from './shared/open-table.js';
 
 export const deleteExpiredFiles: Action = async (job) => {
   const { attempt, isDryRun } = job;
   const report = new DeletionReport(job);
-  for (const tableId of await tablesToPurge(attempt)) {
+  for await (const tableId of leasedInTurn(job, await tablesToPurge(attempt))) {
     await report.forTable(tableId, async (table) => {
       // The metadata moves on first: the executor refuses any file that it still names.
       if (!isDryRun) await publishTable(job, table);

@@ -21,6 +21,7 @@ import { undo } from './undo.js';
 import { vacuumDropTable } from './vacuum-drop-table.js';
 import { vacuumTable } from './vacuum-table.js';
 import { vacuumTemporaryFiles } from './vacuum-temporary-files.js';
+import { verify } from './verify.js';
 
 /** By job kind. Each action declares the plan that its SQL function writes. */
 export const actions = {
@@ -47,4 +48,5 @@ export const actions = {
   vacuum_drop_table: vacuumDropTable,
   vacuum_table: vacuumTable,
   vacuum_temporary_files: vacuumTemporaryFiles,
+  verify,
 } satisfies Record<string, Action<never>> as Record<string, Action | undefined>;

@@ -3,13 +3,13 @@ import type { Action, Job } from './action.js';
 import { DeletionReport } from './shared/deletion-report.js';
 import { drainRemovals } from './shared/executor.js';
 import { discardDeadLeftovers } from './shared/leftovers.js';
-import type { OpenTable } from './shared/open-table.js';
+import { leasedInTurn, type OpenTable } from './shared/open-table.js';
 import { queueStrays } from './shared/sweep.js';
 
 export const vacuumDropTable: Action = async (job) => {
   const report = new DeletionReport(job);
   const tables: { table_name: string; outcome: string }[] = [];
-  for (const tableId of await tablesToDrop(job.attempt)) {
+  for await (const tableId of leasedInTurn(job, await tablesToDrop(job.attempt))) {
     // A table that is not begun can still be undropped.
     if ((await report.filesLeft()) === 0) break;
     await report.forTable(tableId, async (table) => {

@@ -10,6 +10,7 @@ export interface JobRow {
   table_id: number | null;
   arguments: Record<string, unknown>;
   plan: unknown;
+  is_background: boolean;
 }
 
 /** What `job_files` says of a file. */
@@ -26,6 +27,9 @@ export type Outcome =
   | 'would hold'
   | 'left'
   | 'missing'
+  | 'wrong size'
+  | 'damaged'
+  | 'wrong statistics'
   | 'failed';
 
 export interface FileCount {
@@ -45,8 +49,13 @@ export interface LoggedFiles {
 }
 
 /** Returns nothing if the job has ended, is running elsewhere, or must wait its turn. */
-export async function startJob(db: Database, jobId: number, workerId: string): Promise<JobRow | undefined> {
-  return (await callForRows<JobRow>(db, 'start_job', jobId, workerId))[0];
+export async function startJob(
+  db: Database,
+  jobId: number,
+  workerId: string,
+  takesBackground: boolean,
+): Promise<JobRow | undefined> {
+  return (await callForRows<JobRow>(db, 'start_job', jobId, workerId, takesBackground))[0];
 }
 
 export function finishJob(attempt: Attempt, result: JobResult): Promise<void> {

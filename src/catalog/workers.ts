@@ -27,6 +27,10 @@ export function recoverJobs(db: Database): Promise<void> {
   return callForValue(db, 'recover_jobs');
 }
 
+export async function runDueSchedules(db: Database): Promise<void> {
+  while (await callForValue<boolean>(db, 'run_due_schedule'));
+}
+
 export function hasWork(db: Database): Promise<boolean> {
   return callForValue(db, 'has_work');
 }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { Attempt, Interruption } from '../catalog/attempt.js';
-import { releaseJob, startJob } from '../catalog/jobs.js';
+import { releaseJob, startJob, type JobRow } from '../catalog/jobs.js';
 import type { Database } from '../db/database.js';
 import { messageOf } from '../errors.js';
 import { runAttempt, type PointListener } from './run-attempt.js';
@@ -12,10 +12,13 @@ const RELEASE_RETRY_MS = 500;
 export class JobRunner {
   private readonly running = new Map<Attempt, AbortController>();
   private isStopping = false;
+  /** Counts those that are being started too, until they are known to be in the foreground. */
+  private backgroundJobs = 0;
 
   constructor(
     private readonly db: Database,
     private readonly workerId: string,
+    private readonly concurrency: number,
     private readonly log: Logger,
     private readonly onPoint?: PointListener,
   ) {}
@@ -23,14 +26,20 @@ export class JobRunner {
   /** Never throws: the job table, not the queue, remembers what is left to do. */
   async run(jobId: number): Promise<void> {
     if (this.isStopping) return;
-    const row = await startJob(this.db, jobId, this.workerId).catch((error: unknown) => {
+    // One place is kept for loads and users' own calls, however much maintenance is waiting.
+    const takesBackground = this.backgroundJobs++ < Math.max(this.concurrency - 1, 1);
+    const row = await startJob(this.db, jobId, this.workerId, takesBackground).catch((error: unknown) => {
       this.log.warn({ jobId, error: messageOf(error) }, 'could not start a job');
     });
-    if (!row) return;
+    if (!row?.is_background) this.backgroundJobs--;
+    if (row) await this.runStarted(row);
+    if (row?.is_background) this.backgroundJobs--;
+  }
 
+  private async runStarted(row: JobRow): Promise<void> {
     const controller = new AbortController();
-    const attempt = new Attempt(this.db, jobId, row.attempt, controller.signal);
-    const log = this.log.child({ jobId, kind: row.kind, attempt: row.attempt });
+    const attempt = new Attempt(this.db, row.job_id, row.attempt, controller.signal);
+    const log = this.log.child({ jobId: row.job_id, kind: row.kind, attempt: row.attempt });
     this.running.set(attempt, controller);
     try {
       log.info('job started');

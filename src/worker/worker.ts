@@ -1,7 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pino, type Logger } from 'pino';
-import { hasWork, recoverJobs, retireWorker, type WorkerIdentity } from '../catalog/workers.js';
+import {
+  hasWork,
+  recoverJobs,
+  retireWorker,
+  runDueSchedules,
+  type WorkerIdentity,
+} from '../catalog/workers.js';
 import { CATALOG_SEARCH_PATH, openDatabase, type Database } from '../db/database.js';
 import { readScripts } from '../db/scripts.js';
 import { checkCatalogVersion } from '../db/version.js';
@@ -55,7 +61,7 @@ export async function startWorker(options: WorkerOptions = {}): Promise<Worker> 
       setupSql: CONNECTION_SETUP,
     });
   // wait() knows a worker's connections by this name, to notice when it blocks one.
-  const db = connect('pg-metastore worker', concurrency * 3 + 1);
+  const db = connect('pg-metastore worker', concurrency * 3 + 2);
   // Apart, so that neither busy jobs nor a user's locks can silence the heartbeat.
   const heartbeatDb = connect('pg-metastore heartbeat', 1, 10_000);
   const worker: WorkerIdentity = { id: randomUUID() };
@@ -66,7 +72,7 @@ export async function startWorker(options: WorkerOptions = {}): Promise<Worker> 
     await Promise.all([views?.close(), db.destroy(), heartbeatDb.destroy()]);
   };
 
-  const runner = new JobRunner(db, worker.id, log, options.onPoint);
+  const runner = new JobRunner(db, worker.id, concurrency, log, options.onPoint);
   const heartbeat = new Heartbeat(heartbeatDb, worker, runner);
   const scripts = await readScripts();
   try {
@@ -95,12 +101,13 @@ export async function startWorker(options: WorkerOptions = {}): Promise<Worker> 
     if (!fatalError) await recoverJobs(db);
   });
   const beating = repeat(log, jobsReturned.signal, () => heartbeat.beat());
+  const scheduling = repeat(log, stopping.signal, () => runDueSchedules(db));
   const announcing = views && repeat(log, stopping.signal, views.announce);
 
   const stopped = (async () => {
     await serveQueue({ connectionString, concurrency, worker, runner, log }, stopping.signal);
     jobsReturned.abort();
-    await Promise.all([ticking, beating, announcing]);
+    await Promise.all([ticking, beating, scheduling, announcing]);
     await close();
     log.info('worker stopped');
     if (fatalError) throw fatalError;
@@ -115,6 +122,7 @@ export async function startWorker(options: WorkerOptions = {}): Promise<Worker> 
       await settled;
     },
     drain: async () => {
+      await runDueSchedules(db);
       while (!stopping.signal.aborted && (await hasWork(db).catch(() => true))) await sleep(DRAIN_POLL_MS);
       if (fatalError) throw fatalError;
     },

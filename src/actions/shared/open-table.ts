@@ -36,6 +36,20 @@ export async function leaseTable(job: Job, tableId: number): Promise<boolean> {
   }
 }
 
+/** Leases each table in turn. One that is busy comes later, so that a long job there holds up no other table. */
+export async function* leasedInTurn(job: Job, tableIds: readonly number[]): AsyncGenerator<number> {
+  for (let waiting = tableIds; waiting.length > 0;) {
+    const busy: number[] = [];
+    for (const tableId of waiting) {
+      const isLeased = await tryLeaseTable(job.attempt, tableId);
+      if (isLeased) yield tableId;
+      else if (isLeased === false) busy.push(tableId);
+    }
+    if (busy.length > 0) await sleep(LEASE_POLL_MS);
+    waiting = busy;
+  }
+}
+
 /** `path` is below the table's directory. */
 export function uriOf(table: OpenTable, path: string): string {
   return table.storage.files.uri + table.directory + path;

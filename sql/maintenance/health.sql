@@ -1,0 +1,119 @@
+create or replace function metastore_private.record_upkeep(p_job metastore_private.job) returns void
+language sql as $$
+  insert into metastore_private.table_upkeep as upkeep
+  select table_id,
+    case when p_job.kind = 'maintain' then p_job.finished_at end,
+    case when p_job.kind = 'expire_snapshots' and (p_job.result ->> 'snapshots')::bigint > 0 then p_job.finished_at end,
+    case when p_job.kind = 'vacuum_table' or p_job.plan ->> 'prefix' = '' then p_job.finished_at end
+  from metastore_private.table_identity
+  where table_id = p_job.table_id and p_job.kind in ('maintain', 'expire_snapshots', 'vacuum_table', 'remove_orphan_files')
+    and p_job.state = 'done' and not p_job.arguments @> '{"dry_run": true}'
+  on conflict (table_id) do update
+  set maintained_at = greatest(upkeep.maintained_at, excluded.maintained_at),
+    trimmed_at = greatest(upkeep.trimmed_at, excluded.trimmed_at), swept_at = greatest(upkeep.swept_at, excluded.swept_at)
+$$;
+
+-- One pass over a table's files. visible_files() would give the same rows, at several times the cost.
+create or replace function metastore_private.data_file_health(
+  p_table_id bigint, out files bigint, out rows bigint, out live_bytes bigint, out ended_bytes bigint,
+  out small_files bigint, out most_small_in_partition bigint
+)
+language plpgsql stable as $$
+declare
+  v_small_bytes bigint := coalesce(setting_of('min-file-size-bytes', p_table_id)::bigint,
+    floor(setting_of('target-file-size-bytes', p_table_id)::bigint * 0.75));
+begin
+  select coalesce(sum(n) filter (where is_live), 0), coalesce(sum(records) filter (where is_live), 0),
+    coalesce(sum(bytes) filter (where is_live), 0), coalesce(sum(bytes) filter (where not is_live), 0),
+    coalesce(sum(small) filter (where is_live), 0), coalesce(max(small) filter (where is_live), 0)
+  into files, rows, live_bytes, ended_bytes, small_files, most_small_in_partition
+  from (
+    select end_snapshot is null, count(*), sum(record_count), sum(file_size_bytes), count(*) filter (where file_size_bytes < v_small_bytes)
+    from pga_data_file where table_id = p_table_id group by 1, partition_hash
+  ) by_partition (is_live, n, records, bytes, small);
+end $$;
+
+create or replace function metastore_private.delete_file_health(
+  p_table_id bigint, out files bigint, out live_bytes bigint, out ended_bytes bigint, out small_files bigint,
+  out can_merge boolean, out deleted_rows bigint, out files_under_pressure bigint
+)
+language plpgsql stable as $$
+declare
+  v_small_bytes numeric;
+begin
+  if not exists (select from pga_delete_file where table_id = p_table_id) then
+    select 0, 0, 0, 0, false, 0, 0 into files, live_bytes, ended_bytes, small_files, can_merge, deleted_rows, files_under_pressure;
+    return;
+  end if;
+  v_small_bytes := floor(setting_of('delete-file-target-size-bytes', p_table_id)::bigint * 0.75);
+  select count(*) filter (where is_live), coalesce(sum(file_size_bytes) filter (where is_live), 0),
+    coalesce(sum(file_size_bytes) filter (where not is_live), 0), count(*) filter (where is_small),
+    count(*) filter (where is_small) > count(distinct partition_values) filter (where is_small)
+  into files, live_bytes, ended_bytes, small_files, can_merge
+  from pga_delete_file, lateral (select end_snapshot is null, end_snapshot is null and file_size_bytes < v_small_bytes) f (is_live, is_small)
+  where table_id = p_table_id and not is_trimmed;
+
+  select coalesce(sum(deleted), 0), count(*) filter (
+    where delete_files >= (select setting_of('delete-file-threshold', p_table_id)::bigint)
+      or deleted >= record_count * (select setting_of('delete-ratio-threshold', p_table_id)::numeric))
+  into deleted_rows, files_under_pressure
+  from (
+    select count(distinct d.delete_file_id), sum(e.record_count), f.record_count
+    from pga_delete_file d
+    join delete_entry e using (delete_file_id)
+    join pga_data_file f using (data_file_id)
+    join pga_snapshot s on s.snapshot_id = e.load_snapshot
+    where d.table_id = p_table_id and d.end_snapshot is null and f.end_snapshot is null and s.expired_by is null
+    group by f.data_file_id
+  ) by_file (delete_files, deleted, record_count);
+end $$;
+
+-- The rows of expired loads that live files still hold.
+create or replace function metastore_private.expired_rows_in_live_files(p_table_id bigint) returns bigint
+language sql stable as $$
+  select coalesce(sum(l.record_count), 0)::bigint
+  from metastore_private.table_expiry x
+  join axe_catalog.pga_snapshot s using (expired_by)
+  join metastore_private.file_lineage l on l.load_snapshot = s.snapshot_id and l.table_id = x.table_id
+  join axe_catalog.pga_data_file f using (data_file_id)
+  where x.table_id = p_table_id and not x.is_purged and f.end_snapshot is null
+$$;
+
+-- A definer, since readers reach it through the view table_health.
+create or replace function metastore_private.health_of(
+  p_table_id bigint, out rows bigint, out files bigint, out small_files bigint, out delete_files bigint, out deleted_share numeric,
+  out snapshots bigint, out manifests bigint, out live_bytes bigint, out history_bytes bigint, out scheduled_bytes bigint,
+  out fail_safe_bytes bigint, out metadata_bytes bigint, out target_file_size_bytes bigint, out needs text[]
+)
+language plpgsql stable security definer set search_path from current set jit = off as $$
+declare
+  v_data record := data_file_health(p_table_id);
+  v_deletes record := delete_file_health(p_table_id);
+  v_expired_bytes bigint := (
+    select coalesce(sum(f.file_size_bytes), 0) from pga_files_scheduled_for_deletion s join pga_data_file f using (data_file_id)
+    where s.table_id = p_table_id);
+begin
+  rows := v_data.rows - v_deletes.deleted_rows - expired_rows_in_live_files(p_table_id);
+  files := v_data.files;
+  small_files := v_data.small_files;
+  delete_files := v_deletes.files;
+  deleted_share := round(v_deletes.deleted_rows::numeric / greatest(v_data.rows, 1), 4);
+  live_bytes := v_data.live_bytes + v_deletes.live_bytes;
+  history_bytes := v_data.ended_bytes + v_deletes.ended_bytes - v_expired_bytes;
+  target_file_size_bytes := setting_of('target-file-size-bytes', p_table_id);
+  select count(*) into snapshots from table_snapshot where table_id = p_table_id and trimmed_by is null;
+  select count(*) filter (where kind = 'manifest' and end_snapshot is null), coalesce(sum(size_bytes), 0)
+  into manifests, metadata_bytes from iceberg_file where table_id = p_table_id;
+  select v_expired_bytes + coalesce(sum(size_bytes) filter (where state in ('deleting', 'purging')), 0),
+    coalesce(sum(size_bytes) filter (where state not in ('deleting', 'purging')), 0)
+  into scheduled_bytes, fail_safe_bytes from removal where table_id = p_table_id;
+
+  needs := array_remove(array[
+    case when (compaction_trigger(p_table_id, v_data.most_small_in_partition, v_deletes.files_under_pressure)).is_due
+      then 'rewrite_data_files' end,
+    case when (delete_merge_trigger(p_table_id, v_deletes.small_files, v_deletes.can_merge)).is_due
+      then 'rewrite_position_delete_files' end,
+    case when (history_trigger(p_table_id, 0)).is_due then 'expire_snapshots' end,
+    case when manifests > 1 and (manifest_trigger(p_table_id)).is_due then 'rewrite_manifests' end,
+    case when (sweep_trigger(p_table_id)).is_due then 'remove_orphan_files' end], null);
+end $$;

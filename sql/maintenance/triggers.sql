@@ -1,0 +1,88 @@
+-- When each action of maintain() is due, and why or why not. None holds just after its action has run.
+
+create or replace function metastore_private.compaction_trigger(
+  p_table_id bigint, p_most_small_in_partition bigint, p_files_under_pressure bigint, out is_due boolean, out reason text
+)
+language plpgsql stable as $$
+declare
+  v_enough bigint := greatest(setting_of('min-input-files', p_table_id)::bigint, 2);
+begin
+  is_due := p_most_small_in_partition >= v_enough or p_files_under_pressure > 0;
+  reason := format('Small files in one partition: %s; it takes %s (min-input-files). Files under delete pressure: %s.',
+    p_most_small_in_partition, v_enough, p_files_under_pressure);
+end $$;
+
+create or replace function metastore_private.delete_merge_trigger(
+  p_table_id bigint, p_small_files bigint, p_can_merge boolean, out is_due boolean, out reason text
+)
+language plpgsql stable as $$
+declare
+  v_allowed bigint := setting_of('max_delete_files', p_table_id);
+begin
+  is_due := p_small_files > v_allowed and p_can_merge;
+  reason := format('Small delete files: %s; it takes more than %s (max_delete_files).%s', p_small_files, v_allowed,
+    case when p_small_files > v_allowed and not p_can_merge then ' No partition has two.' end);
+end $$;
+
+-- p_coming is how many snapshots the earlier actions of a dry run would have made.
+-- A merge of manifests comes after the trim and changes nothing, so its snapshot is kept without being counted.
+create or replace function metastore_private.maintenance_trim_rule(p_table_id bigint, p_coming bigint) returns jsonb
+language plpgsql stable as $$
+declare
+  v_counted bigint := setting_of('min_snapshots_to_keep', p_table_id)::bigint - p_coming;
+  v_oldest_kept_id bigint := (
+    select t.snapshot_id from table_snapshot t join pga_snapshot s using (snapshot_id)
+    where t.table_id = p_table_id and t.trimmed_by is null and s.operation <> 'rewrite_manifests'
+    order by t.snapshot_id desc offset greatest(v_counted, 1) - 1 limit 1);
+begin
+  return jsonb_build_object('supersededBefore', clock_timestamp() - days_setting('data_retention_time_in_days', p_table_id),
+    'retainLast', (
+      select count(*) from table_snapshot
+      where table_id = p_table_id and trimmed_by is null and snapshot_id >= coalesce(v_oldest_kept_id, 0)));
+end $$;
+
+create or replace function metastore_private.history_trigger(p_table_id bigint, p_coming bigint, out is_due boolean, out reason text)
+language plpgsql stable as $$
+declare
+  v_rule jsonb := maintenance_trim_rule(p_table_id, p_coming);
+  v_oldest_id bigint := (select min(snapshot_id) from table_snapshot where table_id = p_table_id and trimmed_by is null);
+begin
+  is_due := false;
+  -- Spares a walk through a history that is all inside the retention.
+  if (select snapshot_time from pga_snapshot where snapshot_id = v_oldest_id) < (v_rule ->> 'supersededBefore')::timestamptz then
+    is_due := exists (select from snapshots_to_trim(p_table_id, v_rule));
+  end if;
+  reason := format('%s older than data_retention_time_in_days, beyond min_snapshots_to_keep.',
+    case when is_due then 'There are snapshots' else 'No untagged snapshot is' end);
+end $$;
+
+-- A merge fills manifests to 20,000 entries, so it leaves at most one small one for data and one for deletes.
+create or replace function metastore_private.manifest_trigger(p_table_id bigint, out is_due boolean, out reason text)
+language plpgsql stable as $$
+declare
+  v_allowed bigint := setting_of('max_manifests', p_table_id);
+begin
+  select count(*) > greatest(v_allowed, count(distinct content)), case
+    when not is_published(p_table_id) then 'The table is not published.'
+    else format('Small manifests: %s; it takes more than %s (max_manifests).', count(*), greatest(v_allowed, count(distinct content))) end
+  into is_due, reason
+  from iceberg_file where table_id = p_table_id and kind = 'manifest' and end_snapshot is null and live_entries < 10000;
+end $$;
+
+create or replace function metastore_private.sweep_trigger(p_table_id bigint, out is_due boolean, out reason text)
+language plpgsql stable as $$
+declare
+  v_upkeep table_upkeep := (select u from table_upkeep u where table_id = p_table_id);
+  v_clean_at timestamptz := coalesce(v_upkeep.swept_at, (
+    select snapshot_time from pga_snapshot where snapshot_id = (select min(begin_snapshot) from pga_table where table_id = p_table_id)));
+begin
+  is_due := true;
+  if v_upkeep.trimmed_at > v_clean_at then
+    reason := 'History was trimmed after the last sweep.';
+  elsif v_clean_at <= clock_timestamp() - days_setting('orphan_sweep_interval_days', p_table_id) then
+    reason := 'No sweep has run within orphan_sweep_interval_days.';
+  else
+    is_due := false;
+    reason := 'No history was trimmed since the last sweep, and orphan_sweep_interval_days has not passed.';
+  end if;
+end $$;

@@ -1,0 +1,43 @@
+import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import { createLake } from '../support/lake.js';
+
+let lake;
+beforeAll(async () => {
+  lake = await createLake();
+});
+afterAll(() => lake.close());
+
+const copy = (connection, table, key) =>
+  connection.run(`copy_table($1, 'select 1 as id', load_key => $2)`, [table, key]);
+
+test('a repeated key loads nothing and says so, even when its job is forgotten; each table has its own keys', async () => {
+  const [table, other] = [await lake.table(), await lake.table()];
+  await copy(lake, table, 'monday');
+  await lake.rows('delete from metastore_private.job');
+  const path = await lake.inbox('select 2 as id');
+  expect(await lake.run(`add_files($1, $2, load_key => 'monday')`, [table, path])).toMatchObject({
+    files: 0,
+    note: expect.stringContaining('monday'),
+  });
+  await copy(lake, other, 'monday');
+  expect([await lake.ids(table), await lake.ids(other)]).toEqual([[1], [1]]);
+});
+
+test('of two loads under way with one key, one counts', async () => {
+  const table = await lake.table();
+  const results = await Promise.all([copy(lake, table, 'k'), copy(await lake.connect(), table, 'k')]);
+  expect(results.map((result) => result.rows).sort()).toEqual([0, 1]);
+  expect(await lake.ids(table)).toEqual([1]);
+});
+
+test('a load that fails or is cancelled leaves its key free', async () => {
+  const table = await lake.table();
+  await expect(lake.run(`add_files($1, 'inbox/none.parquet', load_key => 'k')`, [table])).rejects.toThrow();
+  await lake.call('pause()');
+  await lake.call('cancel_job($1)', [
+    await lake.call(`copy_table($1, 'select 9 as id', load_key => 'k')`, [table]),
+  ]);
+  await lake.call('resume()');
+  await copy(lake, table, 'k');
+  expect(await lake.ids(table)).toEqual([1]);
+});
