@@ -43,4 +43,5 @@ begin
   delete from storage_generation;
   delete from pga_storage;
   delete from setting;
+  delete from schedule;
 end $$;
