@@ -28,6 +28,8 @@ export interface WorkerOptions extends ViewOptions {
 }
 
 export interface Worker {
+  /** As the view `metastore.workers` shows it. */
+  id: string;
   /** The port that serves views, if one was asked for. */
   queryPort: number | undefined;
   /** Hands its jobs back at their next batch, and closes its connections. */
@@ -115,6 +117,7 @@ export async function startWorker(options: WorkerOptions = {}): Promise<Worker> 
   const settled = stopped.catch(() => undefined);
 
   return {
+    id: worker.id,
     queryPort: views?.port,
     stopped,
     stop: async () => {

@@ -2,7 +2,8 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { readParquet } from '../support/parquet.js';
 import { createBucket } from '../support/s3.js';
-import { createLake, describeOnBothStorages, diskRoot, psql } from '../support/lake.js';
+import { diskRoot } from '../support/disk-root.js';
+import { createLake, describeOnBothStorages, psql } from '../support/lake.js';
 
 describeOnBothStorages('the main job', (on) => {
   let lake;

@@ -1,36 +1,16 @@
 import { execFile } from 'node:child_process';
-import { mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
-import { dirname, join, relative } from 'node:path';
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { describe } from '@jest/globals';
 import { openDatabase } from '../../src/db/database.js';
 import { runQuery } from '../../src/query/run-query.js';
 import { createCatalog, uniqueName } from './catalog.js';
+import { diskRoot } from './disk-root.js';
 import { readParquet, writeParquet } from './parquet.js';
 import { createBucket } from './s3.js';
 import { describeS3, psqlPath } from './servers.js';
-
-/** A storage root, seen without our code. */
-export async function diskRoot(path) {
-  await mkdir(path, { recursive: true });
-  return {
-    uri: `file://${path}/`,
-    options: null,
-    get: (key) => readFile(join(path, key)),
-    async put(key, bytes) {
-      await mkdir(dirname(join(path, key)), { recursive: true });
-      await writeFile(join(path, key), bytes);
-    },
-    async keys(prefix = '') {
-      const entries = await readdir(path, { recursive: true, withFileTypes: true });
-      const keys = entries
-        .filter((entry) => entry.isFile())
-        .map((file) => relative(path, join(file.parentPath, file.name)));
-      return keys.filter((key) => key.startsWith(prefix)).sort();
-    },
-  };
-}
 
 /** A catalog with a worker, the storage `lake` and its folder `inbox`. */
 export async function createLake({

@@ -15,6 +15,10 @@ export async function startS3Proxy(upstream = process.env.TEST_S3_ENDPOINT) {
     noBulkDelete: false,
     /** Answer 503 to this many of the next requests. */
     unavailableRequests: 0,
+    /** Answer 403 to this many of the next requests. */
+    deniedRequests: 0,
+    /** Carry out this many of the next writes and deletes, and hang up before the answer. */
+    lostAnswers: 0,
     latencyMs: 0,
   };
   const requests = { total: 0, bulkDeletes: 0, singleDeletes: 0, unavailable: 0 };
@@ -30,6 +34,10 @@ export async function startS3Proxy(upstream = process.env.TEST_S3_ENDPOINT) {
       faults.unavailableRequests--;
       requests.unavailable++;
       return refuse(response, 503, 'SlowDown');
+    }
+    if (faults.deniedRequests > 0) {
+      faults.deniedRequests--;
+      return refuse(response, 403, 'AccessDenied');
     }
     if (request.method === 'POST' && new URLSearchParams(query).has('delete')) {
       requests.bulkDeletes++;
@@ -47,6 +55,11 @@ export async function startS3Proxy(upstream = process.env.TEST_S3_ENDPOINT) {
     // The Host header goes through unchanged, because the signature covers it.
     const options = { method: request.method, path: request.url, headers: request.headers };
     const [answer] = await once(forwardRequest(upstream, options).end(body), 'response');
+    if (faults.lostAnswers > 0 && ['PUT', 'POST', 'DELETE'].includes(request.method)) {
+      faults.lostAnswers--;
+      answer.resume();
+      return response.destroy();
+    }
     answer.pipe(response.writeHead(answer.statusCode, answer.headers));
   }
 

@@ -1,11 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { S3, paginateListObjectsV2 } from '@aws-sdk/client-s3';
-import { s3Endpoint } from './servers.js';
 
 /** A new bucket, seen through the bare SDK so that tests do not check our code with our code. */
-export async function createBucket({ versioned = false } = {}) {
+export async function createBucket({ versioned = false, endpoint = process.env.TEST_S3_ENDPOINT } = {}) {
   const name = `test-${randomUUID()}`;
-  const client = new S3({ endpoint: s3Endpoint, forcePathStyle: true });
+  const client = new S3({ endpoint, forcePathStyle: true });
   await client.createBucket({ Bucket: name });
   if (versioned) {
     await client.putBucketVersioning({ Bucket: name, VersioningConfiguration: { Status: 'Enabled' } });
@@ -14,7 +13,7 @@ export async function createBucket({ versioned = false } = {}) {
     name,
     client,
     uri: `s3://${name}/`,
-    options: { endpoint: s3Endpoint, region: 'us-east-1', force_path_style: true },
+    options: { endpoint, region: 'us-east-1', force_path_style: true },
     async put(key: string, bytes: Uint8Array | string) {
       await client.putObject({ Bucket: name, Key: key, Body: Buffer.from(bytes) });
     },

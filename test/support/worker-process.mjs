@@ -28,6 +28,6 @@ const worker = await startWorker({
 });
 process.on('SIGTERM', () => worker.stop());
 process.on('disconnect', () => process.exit());
-process.send({ ready: true, queryPort: worker.queryPort });
+process.send({ ready: true, id: worker.id, queryPort: worker.queryPort });
 await worker.stopped;
 process.exit();

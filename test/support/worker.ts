@@ -22,7 +22,8 @@ export async function startWorkerProcess(url, env = {}, options = {}) {
     });
   const tell = async (request) => {
     const acknowledged = message((received) => received.acknowledged);
-    child.send(request);
+    // The callback takes the error of a worker that has died.
+    child.send(request, () => undefined);
     await Promise.race([acknowledged, exited]);
   };
   const signal = (name) => {
@@ -35,9 +36,11 @@ export async function startWorkerProcess(url, env = {}, options = {}) {
     throw new Error('the worker did not start');
   }
   return {
+    id: started.id,
     pid: child.pid,
     queryPort: started.queryPort,
     exited,
+    isRunning: () => child.exitCode === null && child.signalCode === null,
     stop: () => signal('SIGTERM'),
     kill: () => signal('SIGKILL'),
     freeze: () => child.kill('SIGSTOP'),

@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { createCatalog, uniqueName } from '../support/catalog.js';
-import { diskRoot, psql, sqlError, until } from '../support/lake.js';
+import { diskRoot } from '../support/disk-root.js';
+import { psql, sqlError, until } from '../support/lake.js';
 import { writeParquet } from '../support/parquet.js';
 
 let catalog;

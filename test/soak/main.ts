@@ -1,0 +1,95 @@
+// Usage: npm run soak -- [--seed N] [--faults N] [--without fence|reference-check]
+import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { parseArgs } from 'node:util';
+import { checkEverything } from './checks.js';
+import { runClient } from './client.js';
+import { FAULTS } from './faults.js';
+import { checkFinalVacuum } from './final-vacuum.js';
+import { seededRandom } from './random.js';
+import { startRig } from './rig.js';
+import { sabotage, SABOTAGES } from './sabotage.js';
+import { createTables, TABLES } from './tables.js';
+
+const CLIENTS = 4;
+const FAULTS_PER_ROUND = 20;
+const SETTLE_TIMEOUT_MS = 120_000;
+
+const { values: options } = parseArgs({
+  options: {
+    seed: { type: 'string', default: '1' },
+    faults: { type: 'string', default: '200' },
+    without: { type: 'string' },
+  },
+});
+const faultCount = Number(options.faults);
+if (!(faultCount > 0) || (options.without && !Object.hasOwn(SABOTAGES, options.without))) {
+  console.error(
+    `--faults takes a number above 0, and --without one of: ${Object.keys(SABOTAGES).join(', ')}`,
+  );
+  process.exit(2);
+}
+
+const tally = { operations: 0, snapshotsRead: 0, faults: [], doneJobs: new Set() };
+const rig = await startRig();
+if (!rig.disk) console.warn('NOT FILLING THE DISK: only root can mount a small one.');
+try {
+  await createTables(rig);
+  if (options.without) await sabotage(rig, options.without);
+  for (let round = 1; tally.faults.length < faultCount; round++) {
+    await runRound(round, Math.min(round * FAULTS_PER_ROUND, faultCount));
+    await settle();
+    await checkEverything(rig, tally);
+    console.log(
+      `round ${round}: ${tally.faults.length} faults, ${tally.operations} operations, ${tally.snapshotsRead} snapshots read`,
+    );
+  }
+  await checkFinalVacuum(rig);
+  await checkEverything(rig, tally);
+  for (const name of Object.keys(FAULTS))
+    console.log(`${String(tally.faults.filter((each) => each === name).length).padStart(6)}  ${name}`);
+  console.log(`Seed ${options.seed}: nothing was lost.`);
+} catch (error) {
+  console.error(
+    `Seed ${options.seed} FAILED after ${tally.faults.length} faults. The catalog is kept in ${rig.dir}.\n${error.stack} ${error.detail ?? ''}`,
+  );
+  process.exitCode = 1;
+}
+await rig.stop({ keepFiles: process.exitCode === 1 });
+process.exit();
+
+async function runRound(round, untilFaults) {
+  const done = new AbortController();
+  const clients = Array.from({ length: CLIENTS }, (_, index) =>
+    runClient(rig, seededRandom(options.seed, round, index), tally, done.signal),
+  );
+  const random = seededRandom(options.seed, round, 'faults');
+  const injecting = (async () => {
+    while (tally.faults.length < untilFaults && !done.signal.aborted) {
+      await sleep(random.below(400));
+      const name = random.pickWeighted(FAULTS);
+      if (await FAULTS[name].inject(rig, random)) tally.faults.push(name);
+      assert(
+        rig.workers.every((worker) => worker.isRunning()),
+        `a worker exited by itself, after: ${tally.faults.slice(-3)}`,
+      );
+    }
+  })();
+  await Promise.race([injecting, ...clients]).finally(() => done.abort());
+  await Promise.all([injecting, ...clients]);
+}
+
+/** Waits for the workers to recover by themselves, and finishes what a client began before it was cut off. */
+async function settle() {
+  await rig.rows(
+    'select metastore.undrop_table(table_name) from metastore.removed_tables where table_name = any ($1)',
+    [TABLES.map(({ name }) => name)],
+  );
+  const unfinished = () =>
+    rig.rows(`select job_id, kind, state from metastore.jobs where state in ('queued', 'running')`);
+  for (const deadline = Date.now() + SETTLE_TIMEOUT_MS; (await unfinished()).length > 0; await sleep(50)) {
+    assert(Date.now() < deadline, `jobs are stuck: ${JSON.stringify(await unfinished())}`);
+  }
+  // A publication that a fault made fail is tried again only a minute later.
+  for (const { name, isPublished } of TABLES) if (isPublished) await rig.run('publish_iceberg($1)', [name]);
+}

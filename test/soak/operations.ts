@@ -1,0 +1,140 @@
+import { join } from 'node:path';
+import { writeParquet } from '../support/parquet.js';
+import { newRows } from './tables.js';
+
+const extraColumns = (client, table) =>
+  client.column(
+    `select column_name from axe_catalog.pga_column c join axe_catalog.pga_table t using (table_id)
+     where table_name = $1 and c.end_snapshot is null and t.end_snapshot is null and column_name like 'extra%'`,
+    [table],
+  );
+
+const snapshotsOf = (client, table, condition = 'true') =>
+  client.column(
+    `select snapshot_id from metastore.snapshots where table_name = $1 and ${condition} order by 1 desc limit 12`,
+    [table],
+  );
+
+const job = (weight, call) => ({ weight, run: ({ client, table }) => client.run(call, [table]) });
+
+/** What clients do, each to a table that others are using too. `weight` is how often it is drawn. */
+export const OPERATIONS = {
+  copyTable: {
+    weight: 14,
+    async run({ client, table, random }) {
+      const { key, select } = newRows(1 + random.below(8), await extraColumns(client, table));
+      // Sometimes twice, as a cron job that retries.
+      for (let tries = random.below(8) === 0 ? 2 : 1; tries > 0; tries--) {
+        await client.run('copy_table($1, $2, load_key => $3)', [table, select, key]);
+      }
+    },
+  },
+  addFiles: {
+    weight: 5,
+    async run({ client, table, random, dir }) {
+      const { key, select } = newRows(1 + random.below(8), await extraColumns(client, table));
+      const path = join(dir, 'inbox', `${key}.parquet`);
+      await writeParquet(path, select);
+      await client.run('add_files($1, $2, load_key => $3)', [table, `file://${path}`, key]);
+    },
+  },
+  deleteRows: {
+    weight: 6,
+    run: ({ client, table, random }) =>
+      client.run('delete_from($1, $2)', [table, `id % 7 = ${random.below(7)}`]),
+  },
+  truncate: job(1, 'truncate_table($1)'),
+  expire: {
+    weight: 6,
+    async run({ client, table, random }) {
+      const load = random.pick(await snapshotsOf(client, table, `operation in ('add_files', 'copy_table')`));
+      await client.run('expire_snapshot_on_ids($1::bigint[])', [load ? [load] : []]);
+    },
+  },
+  deleteExpired: job(4, 'delete_expired_files($1)'),
+  deleteAllExpired: { weight: 1, run: ({ client }) => client.run('delete_expired_files()') },
+  undo: {
+    weight: 5,
+    async run({ client, table, random }) {
+      const jobId = random.pick(
+        await client.column(
+          'select job_id from metastore.undoable_jobs where coalesce(table_name, $1) = $1 order by 1 desc limit 3',
+          [table],
+        ),
+      );
+      if (jobId) await client.run('undo($1)', [jobId]);
+    },
+  },
+  compact: job(4, `rewrite_data_files($1, options => '{"min-input-files": 2}')`),
+  sort: job(
+    2,
+    `rewrite_data_files($1, 'sort', 'id desc', '{"rewrite-all": true, "partial-progress.enabled": true}')`,
+  ),
+  mergeDeletes: job(2, `rewrite_position_delete_files($1, '{"rewrite-all": true}')`),
+  mergeManifests: job(1, 'rewrite_manifests($1)'),
+  vacuum: job(2, 'vacuum_table($1, 0)'),
+  trim: job(3, 'expire_snapshots($1, now(), 4)'),
+  sweep: job(2, 'remove_orphan_files($1, now())'),
+  dryRun: job(1, 'vacuum_table($1, 0, dry_run => true)'),
+  emptyFailSafe: job(1, 'empty_fail_safe($1)'),
+  maintain: job(2, 'maintain($1)'),
+  tidy: {
+    weight: 2,
+    run: ({ client, random }) => client.run(random.pick(['cleanup()', 'vacuum_temporary_files(0)'])),
+  },
+  setFailSafe: {
+    weight: 1,
+    run: ({ client, table, random }) =>
+      client.column(`select metastore.set_option('fail_safe_days', $2, $1)`, [table, random.pick([0, 7, 7])]),
+  },
+  toggleTag: {
+    weight: 2,
+    async run({ client, table, random }) {
+      const [tag] = await client.column('select tag from metastore.tags where table_name = $1', [table]);
+      if (tag) await client.column('select metastore.remove_tag($1, $2)', [table, tag]);
+      else
+        await client.column(`select metastore.tag_snapshot($1, 'kept', $2)`, [
+          table,
+          random.pick(await snapshotsOf(client, table)),
+        ]);
+    },
+  },
+  changeColumns: {
+    weight: 2,
+    async run({ client, table }) {
+      const [extra] = await extraColumns(client, table);
+      const next = {
+        undefined: `add_column($1, 'extra_a', 'int64')`,
+        extra_a: `rename_column($1, 'extra_a', 'extra_b')`,
+        extra_b: `delete_column($1, 'extra_b')`,
+      };
+      await client.column(`select metastore.${next[extra]}`, [table]);
+    },
+  },
+  dropAndUndrop: {
+    weight: 1,
+    async run({ client, table }) {
+      await client.column('select metastore.remove_table($1)', [table]);
+      await client.column('select metastore.undrop_table($1)', [table]);
+    },
+  },
+  dropForGood: {
+    weight: 1,
+    async run({ client, random }) {
+      const { key, select } = newRows(3);
+      const table = `scratch.t${key.replace('-', '_')}`;
+      await client.run(`add_table($1, $2, 'shape', 'part')`, [table, random.pick(['disk', 's3'])]);
+      await client.run('copy_table($1, $2, load_key => $3)', [table, select, key]);
+      await client.column('select metastore.remove_table($1)', [table]);
+      await client.run(`vacuum_drop_table('scratch', 0)`);
+    },
+  },
+  cancel: {
+    weight: 2,
+    run: ({ client, table }) =>
+      client.column(
+        `select metastore.cancel_job(job_id) from metastore.jobs where table_name = $1 and state = 'running' and kind <> 'publish' limit 1`,
+        [table],
+      ),
+  },
+};

@@ -1,0 +1,15 @@
+import { createHash } from 'node:crypto';
+
+/** The choices of one client or one source of faults. The seed fixes them, though not how they interleave. */
+export function seededRandom(...seed) {
+  let draws = 0;
+  const below = (bound) => createHash('md5').update(`${seed} ${draws++}`).digest().readUInt32LE() % bound;
+  const pick = (items) => (items.length > 0 ? items[below(items.length)] : undefined);
+  return {
+    below,
+    pick,
+    /** The name of an entry, drawn by its `weight`. */
+    pickWeighted: (entries) =>
+      pick(Object.entries(entries).flatMap(([name, { weight }]) => Array(weight).fill(name))),
+  };
+}
