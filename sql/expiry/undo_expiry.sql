@@ -10,7 +10,7 @@ create or replace function metastore_private.undo_expiry(p_job_id bigint, p_expi
 language plpgsql set plan_cache_mode = force_custom_plan as $$
 declare
   v_expiry table_expiry;
-  v_snapshots bigint;
+  v_restored_ids bigint[];
   v_snapshot_id bigint;
   v_result jsonb;
 begin
@@ -21,9 +21,9 @@ begin
       detail = format('In table "%s", %s.', table_name_of(v_expiry.table_id), v_expiry.undo_blocked_by),
       hint = 'Load the rows again from their source.';
   end if;
-  update pga_snapshot set expired_at = null, expired_by = null where expired_by = p_expired_by;
-  get diagnostics v_snapshots = row_count;
-  if v_snapshots = 0 then
+  with restored as (update pga_snapshot set expired_at = null, expired_by = null where expired_by = p_expired_by returning snapshot_id)
+  select array_agg(snapshot_id) into v_restored_ids from restored;
+  if v_restored_ids is null then
     perform refuse_undo(p_expired_by, 'It expired nothing, or has been undone already.');
   end if;
 
@@ -34,10 +34,12 @@ begin
   from table_expiry where expired_by = p_expired_by and snapshot_id is not null having count(*) > 0;
   perform record_table_change(table_id, v_snapshot_id, rows, files), refresh_statistics(table_id)
   from table_expiry where expired_by = p_expired_by and snapshot_id is not null;
+  perform taint_snapshots_without(table_id, v_restored_ids) from table_expiry where expired_by = p_expired_by and is_published(table_id);
+  perform request_publication(table_id, p_job_id) from table_expiry where expired_by = p_expired_by and snapshot_id is null;
 
   with undone as (delete from table_expiry where expired_by = p_expired_by returning rows)
   select changed_file_totals(p_job_id)
-    || jsonb_build_object('rows', coalesce(sum(rows), 0), 'snapshots', v_snapshots, 'snapshot_id', v_snapshot_id)
+    || jsonb_build_object('rows', coalesce(sum(rows), 0), 'snapshots', cardinality(v_restored_ids), 'snapshot_id', v_snapshot_id)
   into v_result from undone;
   raise notice 'undid job %: % rows are back', p_expired_by, v_result ->> 'rows';
   return finish_job(p_job_id, v_result);

@@ -56,6 +56,17 @@ begin
   update iceberg_snapshot set is_tainted = true where table_id = p_table_id and snapshot_id <@ v_tainted;
 end $$;
 
+-- Undoing an expiry puts rows back into snapshots that were published without them.
+create or replace function metastore_private.taint_snapshots_without(p_table_id bigint, p_restored_ids bigint[]) returns void
+language plpgsql as $$
+begin
+  update publication set version = gen_random_uuid() where table_id = p_table_id;
+  update iceberg_snapshot set is_tainted = true
+  where table_id = p_table_id and snapshot_id >= (
+    select min(snapshot_id) from table_snapshot join pga_snapshot using (snapshot_id)
+    where table_id = p_table_id and snapshot_id in (select unnest(p_restored_ids)) and is_load(operation));
+end $$;
+
 create or replace function metastore_private.stop_publication(p_table_id bigint) returns void
 language sql as $$
   delete from metastore_private.publication where table_id = p_table_id;

@@ -123,6 +123,19 @@ test('an expired load leaves every published snapshot before its file is deleted
   expect((await lake.rowsOf(stored)).map((row) => row.id)).not.toContain(2);
 });
 
+test('undoing an expiry withdraws the snapshots that were published without its rows', async () => {
+  const { table, snapshots } = await published([1], [2]);
+  const expiry = await lake.finish('expire_snapshot_on_ids($1::bigint[])', [[snapshots[1]]]);
+  await lake.load(table, 3);
+  await lake.run('undo($1)', [expiry]);
+  const { snapshots: kept } = await readPublished(lake, table);
+  expect(await Promise.all(kept.map((snapshot) => publishedIds(lake, snapshot)))).toEqual([
+    [],
+    [1],
+    [1, 2, 3],
+  ]);
+});
+
 test('trimming removes old metadata and counts it, as its dry run says', async () => {
   const { table } = await published([1], [2]);
   await lake.run('truncate_table($1)', [table]);
