@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { startPyIceberg } from '../test/support/pyiceberg.js';
-import { median, seconds, type Benchmark, type Figure } from './support/measure.js';
+import { flushDisks, median, seconds, type Benchmark, type Figure } from './support/measure.js';
 import { Rig } from './support/rig.js';
 import { createSmallTable, loadManyFiles } from './support/tables.js';
 
@@ -11,45 +11,50 @@ const SAMPLES = 15;
 
 export const iceberg: Benchmark = {
   title: `Publish as Iceberg (medians of ${SAMPLES})`,
-  run: async () => [...(await Rig.use(publishOneMoreLoad)), ...(await Rig.use(mergeManifests))],
+  run: async () => [
+    ...(await Rig.use((small) => Rig.use((large) => compareSizes(small, large)))),
+    ...(await Rig.use(mergeManifests)),
+  ],
 };
 
-async function publishOneMoreLoad(rig: Rig): Promise<Figure[]> {
-  const few = await measurePublishing(rig, 'few', FEW_FILES);
-  const many = await measurePublishing(rig, 'many', MANY_FILES);
+/** Each table has a catalog of its own, so that a scan of all the catalog's files would show. */
+async function compareSizes(small: Rig, large: Rig): Promise<Figure[]> {
+  await publishNewTable(small, FEW_FILES);
+  const first = await publishNewTable(large, MANY_FILES);
+  const [few, many]: [number[], number[]] = [[], []];
+  while (many.length < SAMPLES) {
+    few.push(await publishOneMoreLoad(small));
+    many.push(await publishOneMoreLoad(large));
+  }
   return [
-    { name: `the first publication of ${MANY_FILES} files`, value: many.first, unit: 's' },
-    { name: `publishing one more load, at ${FEW_FILES} files`, value: few.next * 1000, unit: 'ms' },
-    { name: `publishing one more load, at ${MANY_FILES} files`, value: many.next * 1000, unit: 'ms' },
-    { name: 'ratio', value: many.next / few.next, unit: 'x', target: { atMost: 2 } },
-    { name: "the worker's peak memory", value: await rig.workerPeakMiB(), unit: 'MiB' },
+    { name: `the first publication of ${MANY_FILES} files`, value: first, unit: 's' },
+    { name: "the worker's peak memory", value: await large.workerPeakMiB(), unit: 'MiB' },
+    { name: `publishing one more load, at ${FEW_FILES} files`, value: median(few) * 1000, unit: 'ms' },
+    { name: `publishing one more load, at ${MANY_FILES} files`, value: median(many) * 1000, unit: 'ms' },
+    { name: 'ratio', value: median(many) / median(few), unit: 'x', target: { atMost: 2 } },
   ];
 }
 
-async function measurePublishing(
-  rig: Rig,
-  table: string,
-  files: number,
-): Promise<{ first: number; next: number }> {
-  await createSmallTable(rig, table);
-  await loadManyFiles(rig, table, files);
-  const first = await seconds(() => rig.run('publish_iceberg($1)', table));
-  // Or autovacuum would do it during the measurement.
-  await rig.client.query('vacuum analyze');
+async function publishNewTable(rig: Rig, files: number): Promise<number> {
+  await createSmallTable(rig, 't');
+  await loadManyFiles(rig, 't', files);
+  const time = await seconds(() => rig.run(`publish_iceberg('t')`));
   await rig.client.query('checkpoint');
+  flushDisks();
+  return time;
+}
 
-  const next = await medianOf(async () => {
-    const { snapshot_id: snapshotId } = await rig.run(`copy_table($1, 'table sample')`, table);
-    assert.equal(
-      await rig.value('select max(snapshot_id) from metastore_private.iceberg_snapshot'),
-      snapshotId,
-    );
-    return rig.value(
-      `select extract(epoch from finished_at - started_at)::float8 from metastore_private.job
-       where kind = 'publish' order by job_id desc limit 1`,
-    );
-  });
-  return { first, next };
+/** Returns the time of the publication alone. */
+async function publishOneMoreLoad(rig: Rig): Promise<number> {
+  const { snapshot_id: snapshotId } = await rig.run(`copy_table('t', 'table sample')`);
+  assert.equal(
+    await rig.value('select published_snapshot_id from metastore_private.publication'),
+    snapshotId,
+  );
+  return rig.value(
+    `select extract(epoch from finished_at - started_at)::float8 from metastore_private.job
+     where kind = 'publish' order by job_id desc limit 1`,
+  );
 }
 
 async function mergeManifests(rig: Rig): Promise<Figure[]> {
@@ -82,18 +87,14 @@ async function planningTime(rig: Rig): Promise<number | undefined> {
   if (!python) return undefined;
   const reader = startPyIceberg(python, rig.url);
   try {
-    return await medianOf(async () => {
+    const times: number[] = [];
+    while (times.length < SAMPLES) {
       const plan = await reader.ask('t', { plan_only: true });
       assert.equal(plan.files, SMALL_LOADS);
-      return plan.seconds;
-    });
+      times.push(plan.seconds);
+    }
+    return median(times);
   } finally {
     await reader.stop();
   }
-}
-
-async function medianOf(measure: () => Promise<number>): Promise<number> {
-  const values: number[] = [];
-  while (values.length < SAMPLES) values.push(await measure());
-  return median(values);
 }
