@@ -79,7 +79,7 @@ test('every snapshot has the model’s rows after every step', async () => {
   const property = fc.asyncProperty(deal, async (steps) => {
     const model = new TableModel(await lake.table());
     // Every other run, so that even a short test has both kinds.
-    if (runs++ % 2 === 0) await publish(lake, model);
+    if (runs++ % 2 === 1) await publish(lake, model);
     await compare(model);
     for (const { name, pick } of steps) {
       if ((await OPERATIONS[name].run(lake, model, pick)) === false) continue;
