@@ -4,6 +4,7 @@ import type { Logger } from 'pino';
 import type { WorkerIdentity } from '../catalog/workers.js';
 import { openPool } from '../db/database.js';
 import { QUEUE_SCHEMA, QUEUE_TASK } from '../db/queue.js';
+import { errorField } from '../errors.js';
 import type { JobRunner } from './job-runner.js';
 
 export interface QueueOptions {
@@ -23,6 +24,14 @@ export interface Queue {
 
 const SEVERE_LEVELS: string[] = ['error', 'warning'];
 
+/**
+ * graphile-worker does not await its removal of a finished entry, so a connection that breaks just then
+ * would end the process. The entry that stays behind is harmless.
+ */
+function surviveLostCompletion(error: unknown): void {
+  if (!errorField(error, 'stack')?.includes('graphile-worker')) throw error;
+}
+
 /** Listens for queue entries and passes them to the runner. */
 export async function startQueue({
   connectionString,
@@ -31,6 +40,7 @@ export async function startQueue({
   runner,
   log,
 }: QueueOptions): Promise<Queue> {
+  process.off('unhandledRejection', surviveLostCompletion).on('unhandledRejection', surviveLostCompletion);
   const pgPool = openPool({
     connectionString,
     applicationName: 'pg-metastore queue',

@@ -11,7 +11,7 @@ import { startS3Proxy } from '../support/s3-proxy.js';
 import { createBucket } from '../support/s3.js';
 import { mountSmallDisk } from '../support/small-disk.js';
 import { startWorkerProcess } from '../support/worker.js';
-import { startPostgresProxy } from './postgres-proxy.js';
+import { startPostgresProxy } from '../support/postgres-proxy.js';
 
 const DISK_MIB = 96;
 
