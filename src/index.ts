@@ -1,4 +1,5 @@
 export type { Job } from './client/job.js';
+export type * from './client/maintenance-types.js';
 export { Metastore } from './client/metastore.js';
 export type * from './client/options.js';
 export type * from './client/results.js';

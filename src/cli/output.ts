@@ -5,6 +5,11 @@ import { harmless } from './text.js';
 /** The reader of standard output has gone. Thrown, not exited on, so that commands still clean up. */
 export class OutputClosed extends Error {}
 
+/** For a command whose exit status is its answer, which a reader such as `head` must not turn into 0. */
+export function unlessOutputIsClosed(error: unknown): void {
+  if (!(error instanceof OutputClosed)) throw error;
+}
+
 // A failed write reaches its callback. Without a listener, it would also end the process with a stack trace.
 process.stdout.on('error', () => undefined);
 process.stderr.on('error', () => undefined);

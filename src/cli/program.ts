@@ -7,19 +7,22 @@ import { addExec } from './commands/exec.js';
 import { addExpire } from './commands/expire.js';
 import { addJobs } from './commands/jobs.js';
 import { addLoad } from './commands/load.js';
+import { addMaintain } from './commands/maintain.js';
 import { addMigrate } from './commands/migrate.js';
 import { addQuery } from './commands/query.js';
 import { addSnapshots } from './commands/snapshots.js';
+import { addStatus } from './commands/status.js';
 import { addUndo } from './commands/undo.js';
 import { addVacuum } from './commands/vacuum.js';
+import { addVerify } from './commands/verify.js';
 import { addWorker } from './commands/worker.js';
 
 // Every command's file loads at start-up, so each imports pg, DuckDB and the worker inside its action.
 const COMMAND_GROUPS = {
   'Try it:': [addDemo, addDev],
   'Run it:': [addMigrate, addWorker],
-  'Change tables:': [addLoad, addExpire, addUndo, addDeleteExpired, addVacuum, addExec],
-  'Look:': [addQuery, addSnapshots, addJobs],
+  'Change tables:': [addLoad, addExpire, addUndo, addDeleteExpired, addVacuum, addMaintain, addExec],
+  'Look:': [addStatus, addQuery, addSnapshots, addJobs, addVerify],
 };
 
 const FOOTER = `

@@ -2,7 +2,14 @@ import type { Job } from '../client/job.js';
 import type { Metastore } from '../client/metastore.js';
 import type { JobInfo, JobResult } from '../client/results.js';
 import { withMetastore } from './connect.js';
-import { clearStatus, printJson, printLines, printMessage, showStatus } from './output.js';
+import {
+  clearStatus,
+  printJson,
+  printLines,
+  printMessage,
+  showStatus,
+  unlessOutputIsClosed,
+} from './output.js';
 
 const BAR_WIDTH = 20;
 
@@ -24,6 +31,20 @@ export function runJob<Result extends JobResult>({
     const result = await waitWithProgress(job);
     await (json ? printJson({ job_id: job.id, ...result }) : printLines(...describe(result, job.id)));
   });
+}
+
+/** For a job that says what it found even when it fails. A result without `key` is of one that never got so far. */
+export async function reportEvenIfFailed<Result extends JobResult>(
+  job: Job<Result>,
+  key: keyof Result,
+  report: (result: Result) => Promise<void>,
+): Promise<void> {
+  const result = await waitWithProgress(job).catch(async (error: unknown) => {
+    const partial = (await job.info().catch(() => undefined))?.result as Result | null | undefined;
+    if (partial?.[key]) await report(partial).catch(unlessOutputIsClosed);
+    throw error;
+  });
+  await report(result);
 }
 
 export async function waitWithProgress<Result extends JobResult>(job: Job<Result>): Promise<Result> {
@@ -50,5 +71,5 @@ function progressLine({ job_id, kind, state, files_done, files_total }: JobInfo)
   if (state === 'queued' || !files_total) return `${title}: ${state}`;
   const done = files_done ?? 0;
   const bar = '#'.repeat(Math.floor(Math.min(1, done / files_total) * BAR_WIDTH)).padEnd(BAR_WIDTH, '.');
-  return `${title} [${bar}] ${done}/${files_total} files`;
+  return `${title} [${bar}] ${done}/${files_total} ${kind === 'maintain' ? 'actions' : 'files'}`;
 }

@@ -1,8 +1,8 @@
 import { MetastoreError, SqlState } from '../errors.js';
 import { refuseUnknownKeys, timeText } from './arguments.js';
-import { CatalogClient } from './catalog-client.js';
 import { Connection } from './connection.js';
 import { Job } from './job.js';
+import { MaintenanceClient } from './maintenance-client.js';
 import type * as Options from './options.js';
 import type * as Results from './results.js';
 
@@ -10,7 +10,7 @@ import type * as Results from './results.js';
  * The `metastore.*` SQL functions, on one PostgreSQL connection.
  * A method that returns a `Job` resolves once the job is submitted; `wait()` gives its outcome.
  */
-export class Metastore extends CatalogClient {
+export class Metastore extends MaintenanceClient {
   /** Connects to a URL or, without one, through the `PG*` environment variables. */
   static async connect(options: string | Options.ConnectOptions = {}): Promise<Metastore> {
     const connection = await Connection.open(
@@ -50,16 +50,22 @@ export class Metastore extends CatalogClient {
   }
 
   /** Copies a file or a directory of files in as one snapshot. `path` is `folder/…` or a URI. */
-  addFiles(table: string, path: string, options: Options.LoadOptions = {}): Promise<Job<Results.LoadResult>> {
+  async addFiles(
+    table: string,
+    path: string,
+    options: Options.LoadOptions = {},
+  ): Promise<Job<Results.LoadResult>> {
+    refuseUnknownKeys(options, ['parquet', 'loadKey']);
     return this.submit('add_files($1, $2, $3, $4)', [table, path, options.parquet, options.loadKey]);
   }
 
   /** Loads the rows of a PostgreSQL query, which runs on this connection. */
-  copyTable(
+  async copyTable(
     table: string,
     query: string,
     options: Options.LoadOptions = {},
   ): Promise<Job<Results.LoadResult>> {
+    refuseUnknownKeys(options, ['parquet', 'loadKey']);
     return this.submit('copy_table($1, $2, $3, $4)', [table, query, options.parquet, options.loadKey]);
   }
 

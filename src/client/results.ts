@@ -17,6 +17,9 @@ export interface JobResult {
 export interface LoadResult extends JobResult {
   rows: number;
   snapshot_id: number | null;
+  /** The table had already loaded this key, so nothing was loaded. `note` says so in words. */
+  repeated_load_key?: boolean;
+  note?: string;
 }
 
 export interface TruncateResult extends JobResult {

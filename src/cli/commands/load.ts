@@ -9,6 +9,7 @@ import { examples, oneValue } from '../usage.js';
 interface Options {
   query?: string;
   options?: string;
+  loadKey?: string;
   json?: boolean;
 }
 
@@ -23,13 +24,14 @@ export function addLoad(program: Command): void {
     .argument('[path]', 'FOLDER/file, FOLDER/dir/, a URI, or a path that starts with /, ./ or ../')
     .option('--query <sql>', 'load the rows of this PostgreSQL query', oneValue)
     .option('--options <json>', 'compression, compression_level and row_group_size, or FOLDER/file.json')
+    .option('--load-key <key>', 'load nothing if the table has loaded this key before', oneValue)
     .option('--json', 'print the result as JSON')
     .addHelpText(
       'after',
       examples(
         'load sales inbox/monday.parquet',
         'load sales ./exports/',
-        'load sales s3://lake/inbox/2025-11/',
+        'load sales s3://lake/inbox/2025-11/ --load-key 2025-11',
         `load sales --query 'SELECT * FROM todays_sales' --options '{"compression": "zstd"}'`,
       ),
     )
@@ -37,12 +39,13 @@ export function addLoad(program: Command): void {
 }
 
 function run(table: string, path: string | undefined, options: Options, command: Command): Promise<void> {
-  const { query, options: parquet, json } = options;
+  const { query, options: parquet, loadKey, json } = options;
+  const how = { parquet, loadKey };
   if (path !== undefined && query === undefined) {
-    return runJob({ json, describe, submit: (store) => store.addFiles(table, forWorker(path), { parquet }) });
+    return runJob({ json, describe, submit: (store) => store.addFiles(table, forWorker(path), how) });
   }
   if (query !== undefined && path === undefined) {
-    return runJob({ json, describe, submit: (store) => store.copyTable(table, query, { parquet }) });
+    return runJob({ json, describe, submit: (store) => store.copyTable(table, query, how) });
   }
   return command.error('error: give either a path or --query');
 }
@@ -55,6 +58,7 @@ function forWorker(path: string): string {
 }
 
 function describe(result: LoadResult): string[] {
+  if (result.repeated_load_key && result.note) return [result.note];
   const snapshot = result.snapshot_id ? ` as snapshot ${result.snapshot_id}` : '';
   return [`Loaded ${count(result.rows, 'row')} in ${filesAndSize(result)}${snapshot}.`];
 }

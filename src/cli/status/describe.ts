@@ -1,0 +1,82 @@
+import type { Problem, Schedule } from '../../client/maintenance-types.js';
+import { count, size } from '../text.js';
+import type { Status } from './read.js';
+
+const LABEL_WIDTH = 13;
+/** Of each list, so that the summary fits a screen however large the catalog is. */
+const SHOWN = 3;
+
+export function describeStatus(status: Status): string[] {
+  const sections = {
+    Workers: [describeWorkers(status.workers)],
+    Queue: [describeQueue(status.queue)],
+    Tables: [describeTables(status.tables)],
+    Bytes: [describeBytes(status.bytes)],
+    Maintenance: describeNeeds(status.needs_maintenance),
+    Schedules: status.schedules.length > 0 ? firstFew(status.schedules, describeSchedule) : ['none'],
+    Problems: status.ok ? ['none'] : describeProblems(status.problems),
+  };
+  return Object.entries(sections).flatMap(([label, lines]) =>
+    lines.map((line, index) => (index === 0 ? label : '').padEnd(LABEL_WIDTH) + line),
+  );
+}
+
+function firstFew<Item>(items: Item[], describe: (item: Item) => string | string[]): string[] {
+  const lines = items.slice(0, SHOWN).flatMap(describe);
+  const others = items.length - SHOWN;
+  return others > 0 ? [...lines, `and ${others.toLocaleString('en-US')} more; --json lists all`] : lines;
+}
+
+function describeWorkers(workers: Status['workers']): string {
+  if (workers.length === 0) return 'none';
+  const hosts = [...new Set(workers.map(({ host }) => host))];
+  return `${workers.length}, on ${hosts.length > SHOWN ? count(hosts.length, 'host') : hosts.join(', ')}`;
+}
+
+function describeQueue({ running, queued, oldest_queued_seconds: seconds }: Status['queue']): string {
+  if (running + queued === 0) return 'empty';
+  const wait = seconds === null ? '' : `, the oldest for ${duration(seconds)}`;
+  return `${running.toLocaleString('en-US')} running, ${queued.toLocaleString('en-US')} queued${wait}`;
+}
+
+function duration(seconds: number): string {
+  if (seconds < 120) return `${seconds} s`;
+  return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${Math.round(seconds / 3600)} h`;
+}
+
+function describeTables({ live, removed, rows, files }: Status['tables']): string {
+  const unvacuumed = removed > 0 ? `; ${count(removed, 'removed table')} not yet vacuumed` : '';
+  return `${live.toLocaleString('en-US')}, with ${count(rows, 'row')} in ${count(files, 'file')}${unvacuumed}`;
+}
+
+function describeBytes({ live, history, scheduled, fail_safe: held, metadata }: Status['bytes']): string {
+  const iceberg = metadata > 0 ? `, ${size(metadata)} Iceberg metadata` : '';
+  return `${size(live)} live, ${size(history)} history, ${size(scheduled)} scheduled, ${size(held)} fail-safe${iceberg}`;
+}
+
+function describeNeeds(tables: Status['needs_maintenance']): string[] {
+  if (tables.length === 0) return ['nothing is due'];
+  return [
+    `due in ${count(tables.length, 'table')}; "pg-metastore maintain" runs it`,
+    ...firstFew(tables, ({ table_name, needs }) => `${table_name}: ${needs.join(', ')}`),
+  ];
+}
+
+function describeSchedule({ name, action, cron, time_zone, next_run_at, last_state }: Schedule): string {
+  const last = last_state ? `, last ${last_state}` : '';
+  return `${name}: ${action} at "${cron}" (${time_zone}), next ${next_run_at}${last}`;
+}
+
+/** A few of each kind, so that a thousand failed jobs do not hide a missing worker. */
+function describeProblems(problems: Problem[]): string[] {
+  const kinds = [...new Set(problems.map(({ problem }) => problem))];
+  return kinds.flatMap((kind) =>
+    firstFew(
+      problems.filter(({ problem }) => problem === kind),
+      ({ table_name: table, job_id: jobId, detail, hint }) => [
+        `${kind}${table ? ` in ${table}` : ''}: ${detail}`,
+        `  ${hint ?? `See "pg-metastore jobs ${jobId}".`}`,
+      ],
+    ),
+  );
+}
