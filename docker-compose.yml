@@ -2,6 +2,8 @@
 #
 #   psql postgres://postgres:metastore@127.0.0.1:5432/metastore
 #   SELECT metastore.add_storage('lake', 's3://lake/', 's3://lake/tmp/', '{"endpoint": "http://minio:9000"}');
+#
+# The dashboard is at http://127.0.0.1:9464/. Any user name will do; the password is HTTP_TOKEN, or "metastore".
 
 x-metastore: &metastore
   build: .
@@ -10,6 +12,7 @@ x-metastore: &metastore
     DATABASE_URL: postgres://postgres:${POSTGRES_PASSWORD:-metastore}@postgres/metastore
     AWS_ACCESS_KEY_ID: metastore
     AWS_SECRET_ACCESS_KEY: ${MINIO_PASSWORD:-metastore}
+    PG_METASTORE_HTTP_TOKEN: ${HTTP_TOKEN:-metastore}
 
 x-minio: &minio
   image: minio/minio:RELEASE.2024-12-18T13-15-44Z
@@ -59,8 +62,15 @@ services:
 
   worker:
     <<: *metastore
-    # PostgreSQL reads views through this port. It is not published outside the Compose network.
-    command: [worker, --query-port=5433, --query-host=0.0.0.0, --query-advertise=worker]
+    command:
+      - worker
+      # PostgreSQL reads views through this port. It is not published outside the Compose network.
+      - --query-port=5433
+      - --query-host=0.0.0.0
+      - --query-advertise=worker
+      - --http-port=9464
+      - --http-host=0.0.0.0
+    ports: ['127.0.0.1:${HTTP_PORT:-9464}:9464']
     restart: unless-stopped
     stop_grace_period: 1m
     volumes: ['files:/data']

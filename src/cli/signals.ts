@@ -2,11 +2,13 @@ import { constants } from 'node:os';
 import { printMessage } from './output.js';
 
 /** Aborts at the first SIGINT or SIGTERM, so that the command can stop cleanly. A second one exits at once. */
-export function stopSignal(): AbortSignal {
+export function stopSignal(
+  announce = (message: string): void => printMessage({ severity: 'NOTICE', message }),
+): AbortSignal {
   const controller = new AbortController();
   const onSignal = (name: NodeJS.Signals): void => {
     if (controller.signal.aborted) process.exit(128 + constants.signals[name]);
-    printMessage({ severity: 'NOTICE', message: 'stopping; a second signal exits at once' });
+    announce('stopping; a second signal exits at once');
     controller.abort(new Error(`interrupted by ${name}`));
   };
   process.on('SIGINT', onSignal).on('SIGTERM', onSignal);

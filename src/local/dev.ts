@@ -1,18 +1,23 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { type LevelWithSilent, pino } from 'pino';
+import type { LevelWithSilent } from 'pino';
 import { migrate } from '../db/migrate.js';
+import { type HttpService, startHttp } from '../http/server.js';
+import { createLogger } from '../log.js';
 import { startWorker } from '../worker/worker.js';
 import { startPostgres } from './postgres.js';
 
 interface InstanceOptions {
   port?: number | undefined;
+  /** Left out, there is no dashboard. */
+  httpPort?: number;
   /** For the worker's log, on standard error. */
   logLevel: LevelWithSilent;
 }
 
 export interface Instance {
   url: string;
+  dashboardUrl: string | undefined;
   /** Where `psql` is; Debian keeps it off PATH. */
   binDir: string;
   /** Rejects if the worker has to quit. */
@@ -23,31 +28,35 @@ export interface Instance {
 /** Starts a private PostgreSQL with the catalog and a worker. What `directory` holds from earlier runs is kept. */
 export async function startInstance(
   directory: string,
-  { port, logLevel }: InstanceOptions,
+  { port, httpPort, logLevel }: InstanceOptions,
 ): Promise<Instance> {
   // The directory often lies in a checkout, and holds a password. One that existed is the user's to arrange.
   const isNew = await mkdir(directory, { recursive: true });
   if (isNew) await writeFile(join(directory, '.gitignore'), '*\n');
 
   const postgres = await startPostgres({ dataDir: join(directory, 'postgres'), port });
+  let http: HttpService | undefined;
+  const stopServers = async (): Promise<void> => {
+    await http?.close();
+    await postgres.stop();
+  };
   try {
     const url = postgres.url();
     await migrate(url);
-    const worker = await startWorker({
-      connectionString: url,
-      queryPort: 0,
-      logger: pino({ level: logLevel }, process.stderr),
-    });
+    const shared = { connectionString: url, logger: createLogger(logLevel) };
+    if (httpPort !== undefined) http = await startHttp({ ...shared, port: httpPort });
+    const worker = await startWorker({ ...shared, queryPort: 0 });
     // Only a caller that stays needs to watch this; for others, waiting on a job reports the missing worker.
     worker.stopped.catch(() => undefined);
     return {
       url,
+      dashboardUrl: http?.url,
       binDir: postgres.binDir,
       workerStopped: worker.stopped,
-      stop: () => worker.stop().finally(() => postgres.stop()),
+      stop: () => worker.stop().finally(stopServers),
     };
   } catch (error) {
-    await postgres.stop();
+    await stopServers();
     throw error;
   }
 }

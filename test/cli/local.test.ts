@@ -75,7 +75,9 @@ test('the statements that dev prints work, and their data outlives a restart', a
     for (const statement of welcome.match(/^ {2}[A-Z].*;$/gm)) await metastore.sql(statement);
     await metastore.close();
   });
-  await withDev(async (url) => {
+  await withDev(async (url, welcome) => {
+    const dashboard = await fetch(/dashboard is at (\S+)/.exec(welcome)[1]);
+    expect(await dashboard.text()).toContain('table?name=numbers');
     expect(await cliFor(url).json('query', 'select count(*) n from numbers')).toEqual([{ n: 1000 }]);
   });
 });

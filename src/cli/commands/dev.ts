@@ -11,6 +11,7 @@ const DEFAULT_DIRECTORY = '.pg-metastore';
 interface Options {
   dir?: string;
   port?: number;
+  httpPort?: number;
 }
 
 export function addDev(program: Command): void {
@@ -18,20 +19,21 @@ export function addDev(program: Command): void {
     .command('dev')
     .summary('run a private PostgreSQL with a worker')
     .description(
-      'Run a private PostgreSQL, with the catalog and a worker, until Ctrl-C. It listens on loopback ' +
+      'Run a private PostgreSQL, with the catalog, a worker and the dashboard, until Ctrl-C. It listens on loopback ' +
         'only and keeps its data between runs.',
     )
     .option('--dir <directory>', `where the data is kept (default: ./${DEFAULT_DIRECTORY})`, oneValue)
     .option('--port <port>', "PostgreSQL's port (default: any free one)", wholeNumber(1, 65535))
+    .option('--http-port <port>', "the dashboard's port (default: any free one)", wholeNumber(0, 65535))
     .addHelpText('after', examples('dev', 'dev --dir ~/lakehouse --port 5544'))
     .action(run);
 }
 
-async function run({ dir = DEFAULT_DIRECTORY, port }: Options): Promise<void> {
+async function run({ dir = DEFAULT_DIRECTORY, port, httpPort = 0 }: Options): Promise<void> {
   const signal = stopSignal();
   const directory = resolve(dir);
   const { startInstance } = await import('../../local/dev.js');
-  const instance = await startInstance(directory, { port, logLevel: 'warn' });
+  const instance = await startInstance(directory, { port, httpPort, logLevel: 'warn' });
   try {
     await printLines(...(await welcome(instance, directory)));
     await Promise.race([instance.workerStopped, whenAborted(signal)]);
@@ -40,11 +42,12 @@ async function run({ dir = DEFAULT_DIRECTORY, port }: Options): Promise<void> {
   }
 }
 
-async function welcome({ url, binDir }: Instance, directory: string): Promise<string[]> {
+async function welcome({ url, binDir, dashboardUrl }: Instance, directory: string): Promise<string[]> {
   const { escapeLiteral } = await import('pg');
   const path = (name: string): string => escapeLiteral(join(directory, name)).trim();
   return [
     `PostgreSQL and a worker are running, with their data in ${directory}.`,
+    ...(dashboardUrl ? [`The dashboard is at ${dashboardUrl}`] : []),
     '',
     'Connect from another terminal:',
     `  ${shellWord(join(binDir, 'psql'))} ${shellWord(url)}`,

@@ -1,8 +1,12 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
+import type { LevelWithSilent } from 'pino';
+import type { HttpOptions, HttpService } from '../../http/server.js';
 import type { ViewOptions } from '../../worker/view-service.js';
 import { checkCatalog, connectionString } from '../connect.js';
 import { stopSignal, whenAborted } from '../signals.js';
 import { examples, oneValue, wholeNumber } from '../usage.js';
+
+const LOG_LEVELS: LevelWithSilent[] = ['debug', 'info', 'warn', 'error', 'silent'];
 
 interface Options {
   once?: boolean;
@@ -12,6 +16,9 @@ interface Options {
   queryAdvertise?: string;
   queryTlsCert?: string;
   queryTlsKey?: string;
+  httpPort?: number;
+  httpHost?: string;
+  logLevel: LevelWithSilent;
 }
 
 export function addWorker(program: Command): void {
@@ -20,7 +27,8 @@ export function addWorker(program: Command): void {
     .summary('run jobs')
     .description(
       'Run jobs until SIGINT or SIGTERM; a second signal exits at once. Any number of workers may share ' +
-        'a catalog. S3 credentials come from the AWS_* variables or a profile.',
+        'a catalog. S3 credentials come from the AWS_* variables or a profile. The HTTP port takes its ' +
+        'token from PG_METASTORE_HTTP_TOKEN, and needs one off loopback.',
     )
     .option('--once', 'run the queued jobs, then exit')
     .option('--concurrency <n>', 'jobs to run at the same time', wholeNumber(1, 256))
@@ -29,7 +37,23 @@ export function addWorker(program: Command): void {
     .option('--query-advertise <host>', 'the name by which PostgreSQL reaches this worker', oneValue)
     .option('--query-tls-cert <file>', 'require TLS, with this PEM certificate', oneValue)
     .option('--query-tls-key <file>', "the certificate's private key", oneValue)
-    .addHelpText('after', examples('worker', 'worker --query-port 5433', 'worker --once    # from cron'))
+    .option(
+      '--http-port <port>',
+      'serve the dashboard, /metrics and /healthz; 0 picks a free one',
+      wholeNumber(0, 65535),
+    )
+    .option('--http-host <address>', 'the address to listen on (default: 127.0.0.1)', oneValue)
+    .addOption(
+      new Option('--log-level <level>', 'the least severe lines to log').choices(LOG_LEVELS).default('info'),
+    )
+    .addHelpText(
+      'after',
+      examples(
+        'worker',
+        'worker --query-port 5433 --http-port 9464',
+        'worker --once --log-level warn    # from cron',
+      ),
+    )
     .action(run);
 }
 
@@ -43,16 +67,31 @@ function viewOptions(options: Options, command: Command): ViewOptions {
   return { queryPort, queryHost, queryAdvertisedHost: queryAdvertise, queryTls };
 }
 
+async function serveHttp(options: HttpOptions): Promise<HttpService> {
+  const { startHttp } = await import('../../http/server.js');
+  return startHttp(options);
+}
+
 async function run(options: Options, command: Command): Promise<void> {
-  const { once, concurrency } = options;
+  const { once, concurrency, httpPort: port, httpHost: host } = options;
   const views = viewOptions(options, command);
-  const signal = stopSignal();
+  if (port === undefined && host) command.error('error: --http-host needs --http-port');
+  const { createLogger } = await import('../../log.js');
+  const shared = { connectionString: connectionString(), logger: createLogger(options.logLevel) };
+  const signal = stopSignal((message) => shared.logger.info(message));
   await checkCatalog();
   const { startWorker } = await import('../../worker/worker.js');
-  const worker = await startWorker({ connectionString: connectionString(), concurrency, ...views });
+
+  // First, so that a port that is refused leaves no job half done.
+  const http = port === undefined ? undefined : await serveHttp({ ...shared, port, host });
   try {
-    await Promise.race([worker.stopped, whenAborted(signal), ...(once ? [worker.drain()] : [])]);
+    const worker = await startWorker({ ...shared, concurrency, ...views });
+    try {
+      await Promise.race([worker.stopped, whenAborted(signal), ...(once ? [worker.drain()] : [])]);
+    } finally {
+      await worker.stop();
+    }
   } finally {
-    await worker.stop();
+    await http?.close();
   }
 }

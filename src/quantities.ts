@@ -1,0 +1,10 @@
+const BYTE_UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB'];
+
+export function count(amount: number, noun: string): string {
+  return `${amount.toLocaleString('en-US')} ${noun}${amount === 1 ? '' : 's'}`;
+}
+
+export function size(bytes: number): string {
+  const power = BYTE_UNITS.findLastIndex((_, index) => bytes >= 1024 ** index);
+  return power < 1 ? `${bytes} B` : `${(bytes / 1024 ** power).toFixed(1)} ${BYTE_UNITS[power]}`;
+}
