@@ -10,6 +10,9 @@ declare
   v_arguments jsonb := jsonb_build_object('table_name', table_name, 'dry_run', required('dry_run', dry_run),
     'actions', case when actions is null then maintenance_actions() else v_actions end);
 begin
+  if actions is not null and v_actions = '{}' then
+    perform refuse_value('actions', actions::text, 'at least one action, or NULL for all five');
+  end if;
   if table_name is null then
     perform await_earlier_jobs();
     return submit_job('maintain', null, v_arguments, '{"steps": []}');

@@ -2,6 +2,8 @@
 create or replace function metastore_private.request_cancel(p_job_id bigint) returns text
 language plpgsql as $$
 begin
+  -- Waits for a maintain job that is submitting its next action, which would otherwise escape.
+  perform from job where job_id = p_job_id and kind = 'maintain' and state = 'queued' for update;
   perform request_cancel(job_id) from job where parent_job_id = p_job_id and kind <> 'publish' and state in ('queued', 'running');
   perform from job where job_id = p_job_id and state = 'queued' for update skip locked;
   if found then

@@ -102,7 +102,10 @@ $$;
 create or replace function metastore_private.finish_maintenance(p_job_id bigint) returns void
 language plpgsql as $$
 declare
-  v_failed job := (select j from job j where parent_job_id = p_job_id and state <> 'done' order by job_id limit 1);
+  -- A failure counts before a cancellation. A table that was removed meanwhile is no fault.
+  v_failed job := (
+    select j from job j where parent_job_id = p_job_id and state <> 'done' and error_code <> '42P01'
+    order by state = 'cancelled', job_id limit 1);
   v_result jsonb := (
     select jsonb_build_object('files', coalesce(sum((result ->> 'files')::bigint), 0), 'bytes', coalesce(sum((result ->> 'bytes')::bigint), 0),
       'failed_jobs', count(*) filter (where state <> 'done'), 'dry_run', is_dry_run(p_job_id), 'actions', maintenance_actions_result(p_job_id))
@@ -113,7 +116,7 @@ begin
   else
     perform fail_job(p_job_id, v_failed.error_code, v_failed.error,
       concat_ws(' ', format('In job %s (%s of table "%s").', v_failed.job_id, v_failed.kind, v_failed.table_name), v_failed.error_detail),
-      v_failed.error_hint, v_result);
+      v_failed.error_hint, v_result, v_failed.state);
   end if;
 end $$;
 
@@ -125,10 +128,7 @@ declare
   v_hint text;
 begin
   update job set started_at = coalesce(started_at, clock_timestamp()) where job_id = p_job.job_id;
-  if exists (select from cancel_request where job_id = p_job.job_id) then
-    perform end_cancelled_job(p_job.job_id);
-    return;
-  elsif p_job.table_id is not null then
+  if p_job.table_id is not null then
     v_is_waiting := submit_next_action(p_job);
   elsif p_job.started_at is null then
     perform record_child_job(p_job, 'maintain', table_id, p_job.arguments, p_job.plan, 'maintain:' || table_id)

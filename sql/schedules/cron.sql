@@ -21,7 +21,14 @@ begin
       select case when word ~ '^[0-9]+$' then word::integer else array_position(p_names, word) - 1 + p_min end
       from unnest(array[coalesce(v_parts[1], p_min::text),
         coalesce(v_parts[2], case when v_parts[3] is null then v_parts[1] end, p_max::text)]) word);
-    if (v_parts is not null or v_item = '*') and p_min <= v_bounds[1] and v_bounds[1] <= v_bounds[2] and v_bounds[2] <= p_max then
+    -- Sunday both begins and ends the week.
+    if v_parts[2] = 'sun' and v_bounds[2] = 0 and v_bounds[1] > 0 then
+      v_bounds[2] := 7;
+    end if;
+    -- A step starts again in each hour or day, so */90 would not mean every 90 minutes.
+    if (v_parts is not null or v_item = '*') and p_min <= v_bounds[1] and v_bounds[1] <= v_bounds[2] and v_bounds[2] <= p_max
+      and coalesce(v_parts[3]::integer, 1) <= p_max - p_min + 1
+    then
       v_values := v_values || array(select generate_series(v_bounds[1], v_bounds[2], coalesce(v_parts[3]::integer, 1)));
     else
       perform refuse_cron(p_cron, format('%L is not a value, range or step from %s to %s', v_item, p_min, p_max));

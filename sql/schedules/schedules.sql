@@ -12,18 +12,18 @@ language sql immutable as $$
   }'::jsonb
 $$;
 
--- An age that rows must reach before a schedule expires them. A bare number would be read as seconds.
+-- An age that rows must reach before a schedule expires them. A bare number would be read as seconds, and "3 m" as minutes.
 create or replace function metastore_private.checked_age(p_value text) returns interval
 language plpgsql stable as $$
 begin
   begin
-    if required('older_than', p_value) ~* '[a-z:]' and p_value !~ '-' and p_value::interval > '0' then
+    if required('older_than', p_value) ~* '[a-z:]' and p_value !~* '-|[0-9 ]m\M' and now() - p_value::interval < now() then
       return p_value::interval;
     end if;
   exception when invalid_datetime_format or datetime_field_overflow or interval_field_overflow then
     null;
   end;
-  perform refuse_value('older_than', p_value, 'an interval above zero, with its unit, such as "90 days"');
+  perform refuse_value('older_than', p_value, 'an interval above zero, with its unit spelt out, such as "90 days"');
 end $$;
 
 -- Makes the call that a schedule stands for, and returns its job.

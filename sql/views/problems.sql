@@ -16,7 +16,10 @@ where state = 'failed' and finished_at > now() - interval '24 hours' and not arg
   and not exists (
     select from metastore_private.job later
     where later.job_id > j.job_id and later.kind = j.kind and later.state in ('done', 'failed')
-      and not later.arguments @> '{"dry_run": true}' and later.table_name is not distinct from j.table_name)
+      and not later.arguments @> '{"dry_run": true}' and later.table_name is not distinct from j.table_name
+      -- A job that did less, such as a shallow verify after a deep one, proves nothing.
+      and (later.arguments @> '{"deep": true}' or not j.arguments @> '{"deep": true}')
+      and coalesce(later.arguments -> 'actions' @> (j.arguments -> 'actions'), true))
 
 -- Files whose removal has begun, and that no job is about to go on with.
 union all

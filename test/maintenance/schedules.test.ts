@@ -66,6 +66,7 @@ test.each([
   ['*/30 * * * *', '2026-10-25T00:30:00Z', '2026-10-25T01:00:00.000Z'],
   ['0 0 29 FEB *', '2026-01-01T00:00:00Z', '2028-02-28T23:00:00.000Z'],
   [' @weekly ', '2026-01-01T00:00:00Z', '2026-01-03T23:00:00.000Z'],
+  ['0 9 * * fri-sun', '2026-01-03T12:00:00Z', '2026-01-04T08:00:00.000Z'],
   ['0 9 * * 7', '2026-01-01T00:00:00Z', '2026-01-04T08:00:00.000Z'],
 ])('in Berlin, %s after %s is %s', async (cron, after, expected) => {
   expect(await nextTick(cron, 'Europe/Berlin', after)).toBe(expected);
@@ -75,6 +76,9 @@ test.each([
   [`'0 3 * *', 'maintain'`, '22023'],
   [`'61 3 * * *', 'maintain'`, '22023'],
   [`'1,,2 3 * * *', 'maintain'`, '22023'],
+  [`'*/90 * * * *', 'maintain'`, '22023'],
+  [`'@daily', 'maintain', '[]'`, '22023'],
+  [`'@daily', 'maintain', '{"actions": []}'`, '22023'],
   [`'0 0 30 2 *', 'maintain'`, '22023'],
   [`'@daily', 'maintain', time_zone => '+03'`, '22023'],
   [`'@daily', 'truncate_table'`, '22023'],
@@ -130,7 +134,7 @@ test('an expiry by age follows its table through a rename, and never passes to a
     lake.call(`schedule('age', '@yearly', 'expire_snapshot_on_time', $1)`, [
       { table_name: table, older_than: age },
     ]);
-  for (const age of ['30', '0 days', '-30 days', 'soon', null])
+  for (const age of ['30', '0 days', '-30 days', '3 m', '3M', '100000 years', 'soon', null])
     await expect(schedule(age)).rejects.toMatchObject(sqlError('22023'));
   await schedule('30 days');
   await lake.call(`rename_table($1, 'renamed')`, [table]);
