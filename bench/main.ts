@@ -7,6 +7,7 @@ import { iceberg } from './iceberg.js';
 import { largeExpiry } from './large-expiry.js';
 import { formatFigure, ROUNDS, type Benchmark } from './support/measure.js';
 import { sweepMemory } from './sweep-memory.js';
+import { tableHealth } from './table-health.js';
 import { views } from './views.js';
 
 const BENCHMARKS: Record<string, Benchmark> = {
@@ -17,6 +18,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   iceberg,
   'large-expiry': largeExpiry,
   'sweep-memory': sweepMemory,
+  'table-health': tableHealth,
   views,
 };
 

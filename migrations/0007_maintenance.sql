@@ -37,3 +37,7 @@ create table metastore_private.pruned_job_total (
   last_finished_at timestamptz not null,
   primary key (kind, state)
 );
+
+-- For table_health. The planner would think pga_table too small to scan in parallel, whatever each row costs.
+alter table axe_catalog.pga_table set (parallel_workers = 2);
+create index on metastore_private.table_snapshot (table_id, snapshot_id) where trimmed_by is null;

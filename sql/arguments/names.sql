@@ -38,13 +38,13 @@ language sql immutable as $$
 $$;
 
 create or replace function metastore_private.quoted_name(p_name text) returns text
-language sql immutable as $$
+language sql immutable parallel safe as $$
   select case when p_name ~ '^"|\.' then '"' || replace(p_name, '"', '""') || '"' else p_name end
 $$;
 
 -- The inverse of split_table_name.
 create or replace function metastore_private.display_name(p_schema_name text, p_table_name text) returns text
-language sql immutable as $$
+language sql immutable parallel safe as $$
   select case when p_schema_name = 'main' then '' else metastore_private.quoted_name(p_schema_name) || '.' end
     || metastore_private.quoted_name(p_table_name)
 $$;

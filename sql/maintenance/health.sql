@@ -70,22 +70,27 @@ end $$;
 
 -- The rows of expired loads that live files still hold.
 create or replace function metastore_private.expired_rows_in_live_files(p_table_id bigint) returns bigint
-language sql stable as $$
-  select coalesce(sum(l.record_count), 0)::bigint
-  from metastore_private.table_expiry x
-  join axe_catalog.pga_snapshot s using (expired_by)
-  join metastore_private.file_lineage l on l.load_snapshot = s.snapshot_id and l.table_id = x.table_id
-  join axe_catalog.pga_data_file f using (data_file_id)
-  where x.table_id = p_table_id and not x.is_purged and f.end_snapshot is null
-$$;
+language plpgsql stable as $$
+begin
+  return (
+    select coalesce(sum(l.record_count), 0)
+    from table_expiry x
+    join pga_snapshot s using (expired_by)
+    join file_lineage l on l.load_snapshot = s.snapshot_id and l.table_id = x.table_id
+    join pga_data_file f using (data_file_id)
+    where x.table_id = p_table_id and not x.is_purged and f.end_snapshot is null);
+end $$;
 
--- A definer, since readers reach it through the view table_health.
+-- A definer, since readers reach it through the view table_health. Planning anew for each table would take longer than
+-- the work, and a bitmap costs more than it saves on one table's rows. The cost has the planner share many tables
+-- among parallel workers.
 create or replace function metastore_private.health_of(
   p_table_id bigint, out rows bigint, out files bigint, out small_files bigint, out delete_files bigint, out deleted_share numeric,
   out snapshots bigint, out manifests bigint, out live_bytes bigint, out history_bytes bigint, out scheduled_bytes bigint,
   out fail_safe_bytes bigint, out metadata_bytes bigint, out target_file_size_bytes bigint, out needs text[]
-)
-language plpgsql stable security definer set search_path from current set jit = off as $$
+) returns setof record
+language plpgsql stable parallel safe cost 10000 rows 1 security definer set search_path from current
+set jit = off set plan_cache_mode = force_generic_plan set enable_bitmapscan = off as $$
 declare
   v_data record := data_file_health(p_table_id);
   v_deletes record := delete_file_health(p_table_id);
@@ -116,4 +121,8 @@ begin
     case when (history_trigger(p_table_id, 0)).is_due then 'expire_snapshots' end,
     case when manifests > 1 and (manifest_trigger(p_table_id)).is_due then 'rewrite_manifests' end,
     case when (sweep_trigger(p_table_id)).is_due then 'remove_orphan_files' end], null);
+  if needs <> '{}' and not setting_of('maintenance_enabled', p_table_id)::boolean then
+    needs := '{}';
+  end if;
+  return next;
 end $$;

@@ -24,34 +24,44 @@ begin
     case when p_small_files > v_allowed and not p_can_merge then ' No partition has two.' end);
 end $$;
 
--- p_coming is how many snapshots the earlier actions of a dry run would have made.
+-- NULL if the table has too few. p_coming is how many snapshots the earlier actions of a dry run would have made.
 -- A merge of manifests comes after the trim and changes nothing, so its snapshot is kept without being counted.
-create or replace function metastore_private.maintenance_trim_rule(p_table_id bigint, p_coming bigint) returns jsonb
+create or replace function metastore_private.oldest_snapshot_to_keep(p_table_id bigint, p_coming bigint) returns bigint
 language plpgsql stable as $$
 declare
   v_counted bigint := setting_of('min_snapshots_to_keep', p_table_id)::bigint - p_coming;
-  v_oldest_kept_id bigint := (
-    select t.snapshot_id from table_snapshot t join pga_snapshot s using (snapshot_id)
-    where t.table_id = p_table_id and t.trimmed_by is null and s.operation <> 'rewrite_manifests'
-    order by t.snapshot_id desc offset greatest(v_counted, 1) - 1 limit 1);
 begin
-  return jsonb_build_object('supersededBefore', clock_timestamp() - days_setting('data_retention_time_in_days', p_table_id),
-    'retainLast', (
-      select count(*) from table_snapshot
-      where table_id = p_table_id and trimmed_by is null and snapshot_id >= coalesce(v_oldest_kept_id, 0)));
+  return (
+    select snapshot_id from table_snapshot t
+    where table_id = p_table_id and trimmed_by is null
+      and (select operation from pga_snapshot s where s.snapshot_id = t.snapshot_id) <> 'rewrite_manifests'
+    order by snapshot_id desc offset greatest(v_counted, 1) - 1 limit 1);
 end $$;
 
+create or replace function metastore_private.maintenance_trim_rule(p_table_id bigint, p_coming bigint) returns jsonb
+language plpgsql stable as $$
+declare
+  v_oldest_kept_id bigint := coalesce(oldest_snapshot_to_keep(p_table_id, p_coming), 0);
+begin
+  return jsonb_build_object('supersededBefore', clock_timestamp() - days_setting('data_retention_time_in_days', p_table_id),
+    'retainLast', (select count(*) from table_snapshot where table_id = p_table_id and trimmed_by is null and snapshot_id >= v_oldest_kept_id));
+end $$;
+
+-- Whether that rule would trim anything. The oldest untagged snapshot is the first to go, so no other is looked at.
 create or replace function metastore_private.history_trigger(p_table_id bigint, p_coming bigint, out is_due boolean, out reason text)
 language plpgsql stable as $$
 declare
-  v_rule jsonb := maintenance_trim_rule(p_table_id, p_coming);
-  v_oldest_id bigint := (select min(snapshot_id) from table_snapshot where table_id = p_table_id and trimmed_by is null);
+  v_cutoff timestamptz := clock_timestamp() - days_setting('data_retention_time_in_days', p_table_id);
+  v_oldest_id bigint := (
+    select snapshot_id from table_snapshot
+    where table_id = p_table_id and trimmed_by is null
+      and snapshot_id not in (select table_snapshot_id from tag where table_id = p_table_id)
+    order by snapshot_id limit 1);
+  v_superseded_at timestamptz := (
+    select snapshot_time from pga_snapshot where snapshot_id = (
+      select snapshot_id from table_snapshot where table_id = p_table_id and snapshot_id > v_oldest_id order by snapshot_id limit 1));
 begin
-  is_due := false;
-  -- Spares a walk through a history that is all inside the retention.
-  if (select snapshot_time from pga_snapshot where snapshot_id = v_oldest_id) < (v_rule ->> 'supersededBefore')::timestamptz then
-    is_due := exists (select from snapshots_to_trim(p_table_id, v_rule));
-  end if;
+  is_due := (v_superseded_at <= v_cutoff and v_oldest_id < oldest_snapshot_to_keep(p_table_id, p_coming)) is true;
   reason := format('%s older than data_retention_time_in_days, beyond min_snapshots_to_keep.',
     case when is_due then 'There are snapshots' else 'No untagged snapshot is' end);
 end $$;

@@ -1,10 +1,16 @@
-create or replace function metastore_private.setting_of(p_name text, p_table_id bigint) returns text
-language sql stable as $$
-  select coalesce(
-    (select value from metastore_private.setting where name = p_name and table_id = p_table_id),
-    (select value from metastore_private.setting where name = p_name and table_id is null),
-    (select default_value from metastore_private.setting_definitions() where name = p_name))
+create or replace function metastore_private.setting_defaults() returns jsonb
+language sql immutable as $$
+  select jsonb_object_agg(name, default_value) from metastore_private.setting_definitions()
 $$;
+
+-- table_health makes several calls for each table. PL/pgSQL keeps its plan between them, with the defaults worked out.
+create or replace function metastore_private.setting_of(p_name text, p_table_id bigint) returns text
+language plpgsql stable as $$
+begin
+  return coalesce(
+    (select value from metastore_private.setting where name = p_name and coalesce(table_id, -1) in (p_table_id, -1) order by table_id limit 1),
+    metastore_private.setting_defaults() ->> p_name);
+end $$;
 
 -- Days of 24 hours, whatever the time zone.
 create or replace function metastore_private.days_setting(p_name text, p_table_id bigint) returns interval

@@ -108,11 +108,38 @@ test('a table that is idle for longer than its retention keeps its rows', async 
   expect(await lake.storedKeys(table)).toEqual(await lake.snapshotKeys(table));
 });
 
+test('history is due exactly when the trim would find a snapshot', async () => {
+  const table = await lake.table();
+  const created = await lake.value('select snapshot_id from metastore.snapshots where table_name = $1', [
+    table,
+  ]);
+  await lake.call(`tag_snapshot($1, 'empty', $2)`, [table, created]);
+  const verdicts = [];
+  for (const id of [1, 2, 3]) {
+    await lake.load(table, id);
+    for (const [days, keep] of [
+      [1, 1],
+      [0, 3],
+      [0, 2],
+    ]) {
+      await set(table, { data_retention_time_in_days: days, min_snapshots_to_keep: keep });
+      const isDue = (await health(table)).needs.includes('expire_snapshots');
+      const call = `expire_snapshots($1, now() - $2 * interval '1 day', $3, dry_run => true)`;
+      expect(isDue).toBe((await lake.run(call, [table, days, keep])).snapshots > 0);
+      verdicts.push(isDue);
+    }
+    await lake.run(`maintain($1, 'expire_snapshots')`, [table]);
+  }
+  expect(verdicts.filter(Boolean)).toHaveLength(1);
+});
+
 test('actions and maintenance_enabled narrow what runs, and bad input changes nothing', async () => {
   const table = await withSmallFiles();
   expect(ran(await lake.run(`maintain($1, array['expire_snapshots'])`, [table]))).toEqual([]);
-  await expect(lake.call(`maintain($1, 'compact')`, [table])).rejects.toMatchObject(sqlError('22023'));
+  for (const actions of ['compact', '', '{}'])
+    await expect(lake.call('maintain($1, $2)', [table, actions])).rejects.toMatchObject(sqlError('22023'));
   await set(table, { maintenance_enabled: false });
+  expect((await health(table)).needs).toEqual([]);
   expect((await lake.run('maintain($1)', [table])).actions[0]).toMatchObject({
     ran: false,
     reason: 'maintenance_enabled is false.',
