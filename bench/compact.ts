@@ -1,25 +1,22 @@
 import assert from 'node:assert/strict';
-import { mkdirSync, rmSync } from 'node:fs';
+import { cpSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { DuckDBInstance } from '@duckdb/node-api';
+import { runDuckDb } from './support/duckdb.js';
+import { writeInbox } from './support/inbox.js';
 import { flushDisks, median, medians, seconds, type Benchmark, type Figure } from './support/measure.js';
+import { timePeer } from './support/peers.js';
 import { Rig } from './support/rig.js';
 
 const FILES = 1000;
 const ROWS_PER_FILE = 10_000;
-const COLUMNS = `range as id, (hash(range) % 1000)::int as quantity,
-  (hash(range + 1) % 1000000 / 100)::decimal(12, 2) as amount, hash(range + 2) / 1e19 as score,
-  range % 3 = 0 as is_paid, date '2024-01-01' + (range // 50000)::int as booked_on,
-  timestamp '2024-01-01' + to_seconds(range) as seen_at, 'kind-' || hash(range) % 20 as kind,
-  left(md5(range::varchar), 12) as note`;
 
 export const compact: Benchmark = {
   title: `Compact ${FILES} files of ${ROWS_PER_FILE} rows and 9 columns`,
   run: () =>
     Rig.use(async (rig) => {
-      const inbox = await writeInbox(rig);
+      const inbox = await writeInbox(join(rig.dir, 'inbox'), FILES, ROWS_PER_FILE);
       const peaks: number[] = [];
-      const { ours, bare } = await medians({
+      const { ours, bare, delta } = await medians({
         ours: async () => {
           const time = await loadAndCompact(rig, `t${peaks.length}`, inbox, 1);
           peaks.push(await rig.workerPeakMiB());
@@ -34,11 +31,20 @@ export const compact: Benchmark = {
           rmSync(output);
           return time;
         },
+        delta: async () => {
+          const directory = join(rig.dir, 'delta');
+          cpSync(inbox, directory, { recursive: true });
+          const { compact: time = NaN } = await timePeer('deltalake', 'compact', directory);
+          rmSync(directory, { recursive: true });
+          return time;
+        },
       });
       return [
         { name: 'pg-metastore, from the call until wait() returns', value: ours, unit: 's' },
         { name: 'a bare DuckDB COPY', value: bare, unit: 's' },
         { name: 'ratio', value: ours / bare, unit: 'x', target: { atMost: 1.25 } },
+        { name: 'delta-rs compact', value: delta, unit: 's' },
+        { name: 'speed-up over delta-rs', value: delta / ours, unit: 'x', target: { atLeast: 2 } },
         { name: "the worker's peak memory", value: median(peaks), unit: 'MiB', target: { atMost: 600 } },
       ];
     }),
@@ -48,7 +54,7 @@ export const compactTenfold: Benchmark = {
   title: `Compact ${10 * FILES} files against ${FILES} (one run each; needs 8 GB of disk)`,
   run: () =>
     Rig.use(async (rig): Promise<Figure[]> => {
-      const inbox = await writeInbox(rig);
+      const inbox = await writeInbox(join(rig.dir, 'inbox'), FILES, ROWS_PER_FILE);
       const base = await loadAndCompact(rig, 'base', inbox, 1);
       const baseMiB = await rig.workerPeakMiB();
       const tenfold = await loadAndCompact(rig, 'tenfold', inbox, 10);
@@ -62,26 +68,6 @@ export const compactTenfold: Benchmark = {
       ];
     }),
 };
-
-async function runDuckDb(statements: string[]): Promise<void> {
-  const instance = await DuckDBInstance.create();
-  const connection = await instance.connect();
-  for (const sql of statements) await connection.run(sql);
-  connection.closeSync();
-  instance.closeSync();
-}
-
-async function writeInbox(rig: Rig): Promise<string> {
-  const inbox = join(rig.dir, 'inbox');
-  mkdirSync(inbox);
-  await runDuckDb(
-    Array.from({ length: FILES }, (_, index) => {
-      const rows = `range(${index * ROWS_PER_FILE}, ${(index + 1) * ROWS_PER_FILE})`;
-      return `copy (select ${COLUMNS} from ${rows}) to '${inbox}/${index}.parquet' (compression snappy)`;
-    }),
-  );
-  return inbox;
-}
 
 /** Loads the inbox a number of times into a new table, and returns the seconds that a fresh worker takes to compact it. */
 async function loadAndCompact(rig: Rig, table: string, inbox: string, loads: number): Promise<number> {

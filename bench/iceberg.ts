@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { startPyIceberg } from '../test/support/pyiceberg.js';
 import { flushDisks, median, seconds, type Benchmark, type Figure } from './support/measure.js';
+import { pythonWith } from './support/peers.js';
 import { Rig } from './support/rig.js';
 import { createSmallTable, loadManyFiles } from './support/tables.js';
 
@@ -70,10 +71,7 @@ async function mergeManifests(rig: Rig): Promise<Figure[]> {
   const after = await planningTime(rig);
 
   const merging: Figure = { name: `merging ${SMALL_LOADS} manifests into one`, value: merge, unit: 's' };
-  if (before === undefined || after === undefined) {
-    console.log("  SKIPPED PyIceberg's planning: set PYICEBERG_PYTHON to a Python that has it.");
-    return [merging];
-  }
+  if (before === undefined || after === undefined) return [merging];
   return [
     merging,
     { name: 'PyIceberg plans a scan, before', value: before * 1000, unit: 'ms' },
@@ -83,7 +81,7 @@ async function mergeManifests(rig: Rig): Promise<Figure[]> {
 }
 
 async function planningTime(rig: Rig): Promise<number | undefined> {
-  const python = process.env.PYICEBERG_PYTHON;
+  const python = pythonWith('pyiceberg');
   if (!python) return undefined;
   const reader = startPyIceberg(python, rig.url);
   try {

@@ -3,11 +3,15 @@ import { availableParallelism } from 'node:os';
 import { compact, compactTenfold } from './compact.js';
 import { compactPartitions } from './compact-partitions.js';
 import { deleteLocal } from './delete-local.js';
+import { deleteS3 } from './delete-s3.js';
 import { iceberg } from './iceberg.js';
+import { largeCatalog } from './large-catalog.js';
 import { largeExpiry } from './large-expiry.js';
+import { load } from './load.js';
 import { formatFigure, ROUNDS, type Benchmark } from './support/measure.js';
 import { sweepMemory } from './sweep-memory.js';
 import { tableHealth } from './table-health.js';
+import { twoWorkers } from './two-workers.js';
 import { views } from './views.js';
 
 const BENCHMARKS: Record<string, Benchmark> = {
@@ -15,10 +19,14 @@ const BENCHMARKS: Record<string, Benchmark> = {
   'compact-partitions': compactPartitions,
   'compact-tenfold': compactTenfold,
   'delete-local': deleteLocal,
+  'delete-s3': deleteS3,
   iceberg,
+  'large-catalog': largeCatalog,
   'large-expiry': largeExpiry,
+  load,
   'sweep-memory': sweepMemory,
   'table-health': tableHealth,
+  'two-workers': twoWorkers,
   views,
 };
 
@@ -32,5 +40,7 @@ if (chosen.length < names.length) {
 console.log(`Node ${process.version}, ${availableParallelism()} cores; times are medians of ${ROUNDS} runs`);
 for (const benchmark of chosen) {
   console.log(`\n${benchmark.title}`);
-  for (const figure of await benchmark.run()) console.log(formatFigure(figure));
+  // A peer that was skipped leaves figures that are not numbers.
+  for (const figure of await benchmark.run())
+    if (!Number.isNaN(figure.value)) console.log(formatFigure(figure));
 }

@@ -20,7 +20,7 @@ create table metastore_private.iceberg_snapshot (
   schema_id bigint not null,
   manifest_list_path text not null,
   summary jsonb not null,
-  -- It holds rows of an expired load, and leaves the metadata at the next publication.
+  -- It holds rows of an expired load, or lacks those of an undone expiry, and leaves the metadata at the next publication.
   is_tainted boolean not null default false,
   primary key (table_id, snapshot_id)
 );
@@ -68,3 +68,5 @@ create table metastore_private.staged_entry (
   record jsonb not null,
   primary key (intent_id, position)
 );
+
+create index on metastore_private.job (finished_at) where kind = 'publish' and state = 'failed';

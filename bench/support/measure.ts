@@ -28,13 +28,14 @@ export function median(values: number[]): number {
 /** Takes each measurement in turn, round after round, and returns their medians. */
 export async function medians<Name extends string>(
   measurements: Record<Name, () => Promise<number>>,
+  rounds = ROUNDS,
 ): Promise<Record<Name, number>> {
   const entries = Object.entries<() => Promise<number>>(measurements).map(([name, measure]) => ({
     name,
     measure,
     values: [] as number[],
   }));
-  for (let round = 0; round < ROUNDS; round++) {
+  for (let round = 0; round < rounds; round++) {
     for (const { measure, values } of entries) values.push(await measure());
   }
   return Object.fromEntries(entries.map(({ name, values }) => [name, median(values)])) as Record<

@@ -9,6 +9,7 @@ import pg from 'pg';
 import { typeParsers } from '../../src/db/database.js';
 import { migrate } from '../../src/db/migrate.js';
 import { startPostgres } from '../../src/local/postgres.js';
+import { flushDisks } from './measure.js';
 
 const BIN = fileURLToPath(new URL('../../dist/cli/bin.cjs', import.meta.url));
 
@@ -51,7 +52,7 @@ export class Rig {
       await rig.run(`add_storage('lake', $1, null)`, join(dir, 'lake'));
       return await work(rig);
     } finally {
-      await rig.stopWorker();
+      await stop(rig.worker);
       await rig.client.end();
       await server.stop();
       await rm(dir, { recursive: true, force: true });
@@ -70,23 +71,45 @@ export class Rig {
 
   /** A fresh process, so that its peak memory is that of the work that follows. */
   async restartWorker(): Promise<void> {
-    await this.stopWorker();
-    this.worker = spawn(process.execPath, [BIN, 'worker', ...this.workerArguments], {
-      env: { ...process.env, DATABASE_URL: this.url },
-      stdio: 'ignore',
-    });
-    const isListening = `select exists (select from pg_stat_activity where application_name = 'pg-metastore queue' and query ilike 'listen%')`;
-    while (!(await this.value<boolean>(isListening))) await sleep(50);
+    await stop(this.worker);
+    this.worker = await this.startWorker(1);
+  }
+
+  /** Lets the work of setting up finish, so that it is not timed. */
+  async settle(): Promise<void> {
+    await this.client.query('vacuum analyze');
+    await this.client.query('checkpoint');
+    flushDisks();
+  }
+
+  /** Runs work with a second worker beside the first. */
+  async withSecondWorker<Result>(work: () => Promise<Result>): Promise<Result> {
+    const second = await this.startWorker(2);
+    try {
+      return await work();
+    } finally {
+      await stop(second);
+    }
   }
 
   workerPeakMiB(): Promise<number> {
     return peakMiB(this.worker?.pid);
   }
 
-  private async stopWorker(): Promise<void> {
-    if (this.worker?.kill()) await once(this.worker, 'exit');
-    this.worker = undefined;
+  /** Returns once this many workers are listening for jobs. */
+  private async startWorker(count: number): Promise<ChildProcess> {
+    const worker = spawn(process.execPath, [BIN, 'worker', ...this.workerArguments], {
+      env: { ...process.env, DATABASE_URL: this.url },
+      stdio: 'ignore',
+    });
+    const listening = `select count(*) from pg_stat_activity where application_name = 'pg-metastore queue' and query ilike 'listen%'`;
+    while ((await this.value<number>(listening)) !== count) await sleep(50);
+    return worker;
   }
+}
+
+async function stop(worker: ChildProcess | undefined): Promise<void> {
+  if (worker?.kill()) await once(worker, 'exit');
 }
 
 /** The peak resident memory of a process, as Linux reports it. */

@@ -37,6 +37,7 @@ begin
     for update skip locked) orphaned;
 
   perform submit_due_purges();
+  perform retry_failed_publications();
   perform prune_jobs();
 
   if not exists (select from metastore_queue.jobs where locked_at is null and run_at <= now() and attempts < max_attempts) then

@@ -22,12 +22,12 @@ export function condaPrefix(packageName: string): string {
 }
 
 /** Installs a package into its `condaPrefix`. False if that fails or there is no conda client. */
-export function installFromCondaForge(packageName: string): boolean {
+export function installFromCondaForge(packageName: string, specs = [packageName]): boolean {
   const client = ['micromamba', 'mamba', 'conda'].find(findOnPath);
   const source = ['--override-channels', '-c', 'conda-forge'];
   return (
     client !== undefined &&
-    runInstaller(client, ['create', '-y', '-q', '-p', condaPrefix(packageName), ...source, packageName])
+    runInstaller(client, ['create', '-y', '-q', '-p', condaPrefix(packageName), ...source, ...specs])
   );
 }
 

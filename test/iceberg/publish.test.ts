@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
-import { createLake, sqlError } from '../support/lake.js';
+import { createLake, sqlError, until } from '../support/lake.js';
 import { publishedIds, readPublished } from './metadata.js';
 
 let lake;
@@ -196,4 +196,15 @@ test('the metadata goes with a trim after unpublishing, and with a dropped table
   await lake.call('remove_table($1)', [table]);
   await lake.run('vacuum_drop_table(retain_hours => 0)');
   expect(await lake.root.keys(directory)).toEqual([]);
+});
+
+test('a publication that failed is tried again without another change', async () => {
+  const { table } = await published([1]);
+  const marker = await lake.root.get('.pg-metastore.json');
+  await lake.root.put('.pg-metastore.json', 'damaged');
+  await expect(lake.run('truncate_table($1)', [table])).rejects.toMatchObject({ code: '58030' });
+  await lake.root.put('.pg-metastore.json', marker);
+  expect(await currentIds(table)).toEqual([1]);
+  await lake.rows(`update metastore_private.job set finished_at = finished_at - interval '1 minute'`);
+  await until(async () => (await currentIds(table)).length === 0);
 });

@@ -1,13 +1,19 @@
 import { once } from 'node:events';
-import { createServer, request as forwardRequest } from 'node:http';
+import {
+  createServer,
+  request as forwardRequest,
+  type IncomingMessage,
+  type ServerResponse,
+} from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { S3 } from '@aws-sdk/client-s3';
 
-const ENTITIES = { amp: '&', lt: '<', gt: '>', quot: '"', apos: "'" };
+const ENTITIES: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"', apos: "'" };
 
 /** A loopback proxy before our MinIO that misbehaves as other S3 stores do. */
-export async function startS3Proxy(upstream = process.env.TEST_S3_ENDPOINT) {
+export async function startS3Proxy(upstream = process.env.TEST_S3_ENDPOINT ?? '') {
   const faults = {
     /** Whole object keys, without the bucket, whose deletion is denied. */
     deniedKeys: new Set<string>(),
@@ -24,10 +30,10 @@ export async function startS3Proxy(upstream = process.env.TEST_S3_ENDPOINT) {
   const requests = { total: 0, bulkDeletes: 0, singleDeletes: 0, unavailable: 0 };
   const client = new S3({ endpoint: upstream, forcePathStyle: true });
 
-  async function handle(request, response) {
+  async function handle(request: IncomingMessage, response: ServerResponse) {
     const body = await buffer(request);
-    const [path, query] = request.url.split('?');
-    const [, bucket, ...segments] = path.split('/').map(decodeURIComponent);
+    const [path = '', query] = String(request.url).split('?');
+    const [, bucket = '', ...segments] = path.split('/').map(decodeURIComponent);
     requests.total++;
     if (faults.latencyMs > 0) await sleep(faults.latencyMs);
     if (faults.unavailableRequests > 0) {
@@ -45,7 +51,9 @@ export async function startS3Proxy(upstream = process.env.TEST_S3_ENDPOINT) {
       if (faults.requireContentMd5 && !request.headers['content-md5']) {
         return refuse(response, 400, 'MissingContentMD5');
       }
-      const keys = [...body.toString().matchAll(/<Key>(.*?)<\/Key>/gs)].map(([, key]) => unescapeXml(key));
+      const keys = [...body.toString().matchAll(/<Key>(.*?)<\/Key>/gs)].map(([, key = '']) =>
+        unescapeXml(key),
+      );
       if (keys.some((key) => faults.deniedKeys.has(key))) return deleteAllowed(response, bucket, keys);
     }
     if (request.method === 'DELETE') {
@@ -55,7 +63,7 @@ export async function startS3Proxy(upstream = process.env.TEST_S3_ENDPOINT) {
     // The Host header goes through unchanged, because the signature covers it.
     const options = { method: request.method, path: request.url, headers: request.headers };
     const [answer] = await once(forwardRequest(upstream, options).end(body), 'response');
-    if (faults.lostAnswers > 0 && ['PUT', 'POST', 'DELETE'].includes(request.method)) {
+    if (faults.lostAnswers > 0 && ['PUT', 'POST', 'DELETE'].includes(String(request.method))) {
       faults.lostAnswers--;
       answer.resume();
       return response.destroy();
@@ -63,7 +71,7 @@ export async function startS3Proxy(upstream = process.env.TEST_S3_ENDPOINT) {
     answer.pipe(response.writeHead(answer.statusCode, answer.headers));
   }
 
-  async function deleteAllowed(response, Bucket, keys) {
+  async function deleteAllowed(response: ServerResponse, Bucket: string, keys: string[]) {
     const Objects = keys.filter((key) => !faults.deniedKeys.has(key)).map((Key) => ({ Key }));
     if (Objects.length > 0)
       await client.deleteObjects({ Bucket, Delete: { Objects }, ChecksumAlgorithm: 'MD5' });
@@ -79,7 +87,10 @@ export async function startS3Proxy(upstream = process.env.TEST_S3_ENDPOINT) {
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return {
-    options: { endpoint: `http://127.0.0.1:${server.address().port}`, force_path_style: true },
+    options: {
+      endpoint: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+      force_path_style: true,
+    },
     faults,
     requests,
     async close() {
@@ -90,14 +101,14 @@ export async function startS3Proxy(upstream = process.env.TEST_S3_ENDPOINT) {
   };
 }
 
-function refuse(response, status, code) {
+function refuse(response: ServerResponse, status: number, code: string) {
   response.writeHead(status).end(`<Error><Code>${code}</Code><Message>${code}</Message></Error>`);
 }
 
-function escapeXml(text) {
+function escapeXml(text: string) {
   return text.replaceAll('&', '&amp;').replaceAll('<', '&lt;');
 }
 
-function unescapeXml(text) {
-  return text.replace(/&(amp|lt|gt|quot|apos);/g, (_, name) => ENTITIES[name]);
+function unescapeXml(text: string) {
+  return text.replace(/&(amp|lt|gt|quot|apos);/g, (entity, name: string) => ENTITIES[name] ?? entity);
 }

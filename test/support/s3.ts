@@ -19,13 +19,15 @@ export async function createBucket({ versioned = false, endpoint = process.env.T
     },
     async get(key: string) {
       const { Body } = await client.getObject({ Bucket: name, Key: key });
-      return Buffer.from(await Body.transformToByteArray());
+      return Buffer.from((await Body?.transformToByteArray()) ?? []);
     },
     async keys(prefix = '') {
       const keys: string[] = [];
       const request = { Bucket: name, Prefix: prefix, EncodingType: 'url' as const };
       for await (const page of paginateListObjectsV2({ client }, request)) {
-        keys.push(...(page.Contents ?? []).map(({ Key }) => decodeURIComponent(Key.replaceAll('+', ' '))));
+        keys.push(
+          ...(page.Contents ?? []).map(({ Key = '' }) => decodeURIComponent(Key.replaceAll('+', ' '))),
+        );
       }
       return keys.sort();
     },
