@@ -60,3 +60,20 @@ export async function* inRuns<Item>(
   }
   if (run) yield run;
 }
+
+/** Makes the next item while the caller handles the last. No work outlives the loop. */
+export async function* readAhead<Item>(items: AsyncIterable<Item>): AsyncGenerator<Item> {
+  const iterator = items[Symbol.asyncIterator]();
+  let next = iterator.next();
+  try {
+    for (let current = await next; !current.done; current = await next) {
+      next = iterator.next();
+      // A failure is raised when its turn comes, and must not count as unhandled until then.
+      next.catch(() => undefined);
+      yield current.value;
+    }
+  } finally {
+    await next.catch(() => undefined);
+    await iterator.return?.();
+  }
+}

@@ -1,11 +1,18 @@
+import { readFileSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { crc32 } from 'node:zlib';
 
 const READ_BYTES = 512 * 1024;
+const SMALL_FILE_BYTES = 64 * 1024;
 const MAX_SPARE_BUFFERS = 16;
 
 /** Thousands of files would otherwise leave buffers behind faster than they are collected. */
 const spareBuffers: Buffer[] = [];
+
+/** For a file that was just read, and so is in memory: a small one is not worth the thread pool. */
+export async function crc32OfCachedFile(localPath: string, sizeBytes: number): Promise<number> {
+  return sizeBytes <= SMALL_FILE_BYTES ? crc32(readFileSync(localPath)) : crc32OfFile(localPath);
+}
 
 export async function crc32OfFile(localPath: string): Promise<number> {
   const handle = await open(localPath);

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { type FileHandle, open } from 'node:fs/promises';
+import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { MetastoreError, SqlState } from '../errors.js';
 import { unreadable } from './file-errors.js';
 import { type FooterColumn, readSchemaElement, type SchemaElement, toColumns } from './footer-schema.js';
@@ -26,29 +26,35 @@ export interface Footer {
   columns: (FooterColumn & { sizeBytes: number })[];
 }
 
-/** Reads a footer and checks its limits and shape, so that DuckDB's native code sees only sound ones. */
-export async function readFooter(file: SourceFile): Promise<Footer> {
-  const handle = await open(file.localPath);
+/**
+ * Reads a footer and checks its limits and shape, so that DuckDB's native code sees only sound ones.
+ * It blocks, since six trips to the thread pool cost far more than reading a file that was just written.
+ */
+export function readFooter(file: SourceFile): Footer {
+  const descriptor = openSync(file.localPath, 'r');
   try {
-    const { size } = await handle.stat();
-    return parseFooter(file, await readFooterBytes(file, handle, size), size);
+    const { size } = fstatSync(descriptor);
+    return parseFooter(file, readFooterBytes(file, descriptor, size), size);
   } catch (error) {
     throw error instanceof MalformedFooter
       ? unreadable(file, `The footer is damaged: ${error.message}.`)
       : error;
   } finally {
-    await handle.close();
+    closeSync(descriptor);
   }
 }
 
-async function readFooterBytes(file: SourceFile, handle: FileHandle, sizeBytes: number): Promise<Buffer> {
-  const readAt = async (position: number, length: number): Promise<Buffer> =>
-    (await handle.read(Buffer.alloc(length), 0, length, position)).buffer;
+function readFooterBytes(file: SourceFile, descriptor: number, sizeBytes: number): Buffer {
+  const readAt = (position: number, length: number): Buffer => {
+    const bytes = Buffer.alloc(length);
+    readSync(descriptor, bytes, 0, length, position);
+    return bytes;
+  };
   if (sizeBytes === 0) throw unreadable(file, 'The file is empty.');
-  const head = (await readAt(0, MAGIC.length)).toString('latin1');
+  const head = readAt(0, MAGIC.length).toString('latin1');
   if (head === ENCRYPTED_MAGIC) throw unreadable(file, 'The file is encrypted.');
   if (head !== MAGIC) throw unreadable(file, `The file does not start with "${MAGIC}".`);
-  const trailer = await readAt(Math.max(0, sizeBytes - TRAILER_BYTES), TRAILER_BYTES);
+  const trailer = readAt(Math.max(0, sizeBytes - TRAILER_BYTES), TRAILER_BYTES);
   if (trailer.toString('latin1', 4) !== MAGIC)
     throw unreadable(file, 'The file is truncated: it has no footer.');
   const footerBytes = trailer.readUInt32LE(0);

@@ -1,4 +1,4 @@
-import pMap from 'p-map';
+import { setImmediate } from 'node:timers/promises';
 import { MetastoreError, SqlState } from '../errors.js';
 import { isKnownScalar } from './duckdb-types.js';
 import type { Engine } from './engine.js';
@@ -10,7 +10,6 @@ import { parquetSource } from './sql-text.js';
 import { baseName, type DataType, mapLeaves, printType, scalar } from './types.js';
 
 const MAX_DECIMAL_PRECISION = 38;
-const FOOTERS_IN_FLIGHT = 8;
 
 export interface InspectedFile extends SourceFile {
   footer: Footer;
@@ -19,12 +18,12 @@ export interface InspectedFile extends SourceFile {
 
 /** Reads each file's footer and columns, asking DuckDB once per distinct schema. */
 export async function inspectFiles(engine: Engine, sources: readonly SourceFile[]): Promise<InspectedFile[]> {
-  const files = await pMap(sources, async (source) => ({ ...source, footer: await readFooter(source) }), {
-    concurrency: FOOTERS_IN_FLIGHT,
-  });
   const known = new Map<string, SourceColumn[]>();
   const inspected: InspectedFile[] = [];
-  for (const file of files) {
+  for (const source of sources) {
+    const file = { ...source, footer: readFooter(source) };
+    // Footers may be large, and the heartbeat must not wait for a whole batch of them.
+    await setImmediate();
     const columns = known.get(file.footer.schemaHash) ?? (await describeColumns(engine, file, file.footer));
     known.set(file.footer.schemaHash, columns);
     inspected.push({ ...file, columns });
@@ -33,7 +32,7 @@ export async function inspectFiles(engine: Engine, sources: readonly SourceFile[
 }
 
 export async function inspectFile(engine: Engine, source: SourceFile): Promise<InspectedFile> {
-  const footer = await readFooter(source);
+  const footer = readFooter(source);
   return { ...source, footer, columns: await describeColumns(engine, source, footer) };
 }
 

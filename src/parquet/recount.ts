@@ -10,7 +10,7 @@ export async function recount(
   recorded: { recordCount: number; statistics: ColumnStatistics[] },
   tableColumns: readonly Column[],
 ): Promise<string | undefined> {
-  const footer = await readFooter({ localPath: file.localPath, name: file.localPath });
+  const footer = readFooter({ localPath: file.localPath, name: file.localPath });
   if (footer.recordCount !== recorded.recordCount) {
     return `It has ${footer.recordCount} rows, and the catalog says ${recorded.recordCount}.`;
   }

@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import { boundFormatOf, isFloat } from './bounds.js';
-import { crc32OfFile } from './checksum.js';
+import { crc32OfCachedFile } from './checksum.js';
 import { type Engine, StatementError, type TextRow } from './engine.js';
 import type { Footer } from './footer.js';
 import type { Column, ColumnStatistics, DataFile, LaidOutFile } from '../model.js';
@@ -38,7 +38,7 @@ export async function measureFiles(
     statistics: columns.map((column) =>
       toStatistics(file, column, aggregates.get(column.fieldId)?.[index] ?? []),
     ),
-    crc32: await crc32OfFile(file.localPath),
+    crc32: await crc32OfCachedFile(file.localPath, file.footer.fileSizeBytes),
   });
   return pMap(files, measure, {
     concurrency: CHECKSUMS_IN_FLIGHT,

@@ -36,7 +36,7 @@ export async function transcode(engine: Engine, file: InspectedFile): Promise<In
   });
   const source = parquetSource([plainPath], values.length);
   const localPath = await writeScratchFile(engine, `select ${values.join(', ')} from ${source}`);
-  const footer = await readFooter({ localPath, name: file.name });
+  const footer = readFooter({ localPath, name: file.name });
   return footer.recordCount === file.footer.recordCount ? { ...file, localPath, footer } : undefined;
 }
 

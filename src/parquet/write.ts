@@ -1,6 +1,5 @@
 import { mkdir, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import pMap from 'p-map';
 import type { Engine } from './engine.js';
 import { readFooterAggregates } from './footer-statistics.js';
 import { readFooter } from './footer.js';
@@ -14,7 +13,6 @@ const TARGET_FILE_BYTES = 512 * 1024 ** 2;
 const MAX_ROW_GROUP_BYTES = 128 * 1024 ** 2;
 export const DEFAULT_ROW_GROUP_SIZE = 122_880;
 const DEFAULTS = { compression: 'snappy', compression_level: 3, row_group_size: DEFAULT_ROW_GROUP_SIZE };
-const FOOTERS_IN_FLIGHT = 8;
 
 interface Splitting {
   /** A file ends once it is this large. Infinity gives one file, and only that keeps a parallel SELECT's order. */
@@ -42,14 +40,10 @@ export async function writeDataFiles(
     .filter((name) => name.endsWith('.parquet'))
     .sort(new Intl.Collator('en', { numeric: true }).compare);
   const layout = columns.map(({ fieldId, name, type }) => ({ fieldId, name, type }));
-  const files = await pMap(
-    names,
-    async (name) => {
-      const localPath = join(directory, name);
-      return { localPath, layout, footer: await readFooter({ localPath, name }) };
-    },
-    { concurrency: FOOTERS_IN_FLIGHT },
-  );
+  const files = names.map((name) => {
+    const localPath = join(directory, name);
+    return { localPath, layout, footer: readFooter({ localPath, name }) };
+  });
   const [first, ...others] = files.filter(({ footer }) => footer.recordCount > 0);
   if (!first) return [];
   const group = [first, ...others] as const;

@@ -49,6 +49,6 @@ test.each(CASES)('the statistics of a written %s column are those that a scan fi
   const columns = columnsOf(Object.fromEntries(indexes.map((_, n) => [`v${n}`, type])));
   const sql = `select ${indexes.map((index, n) => `${value(index)} as v${n}`).join(', ')} from range(2048 * (${count} + 1))`;
   const [file] = await writeDataFiles(fixture.engine, sql, columns, { row_group_size: 2048 });
-  const footer = await readFooter({ ...file, name: 'written' });
+  const footer = readFooter({ ...file, name: 'written' });
   expect([file]).toEqual(await measureFiles(fixture.engine, [{ ...file, footer }], columns));
 });

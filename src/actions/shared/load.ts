@@ -5,6 +5,7 @@ import {
   repeatedLoadResult,
   type SourceReference,
 } from '../../catalog/loads.js';
+import { readAhead } from '../../concurrency.js';
 import { MetastoreError } from '../../errors.js';
 import type { Engine } from '../../parquet/engine.js';
 import type { DataFile, WriteOptions } from '../../model.js';
@@ -40,7 +41,7 @@ export async function runLoad(
   const options = optionsFile ? await readOptionsFile(job, optionsFile, table) : job.plan.options;
   const writer = await TableWriter.declare(job, table);
   await withEngine(job, table.storage.record, async (engine) => {
-    for await (const files of produce({ table, engine, options })) await writer.store(files);
+    for await (const files of readAhead(produce({ table, engine, options }))) await writer.store(files);
   });
 
   await job.reach('written');

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { declareWrite, stageFiles, type NewFile, type WriteIntent } from '../../catalog/intents.js';
 import type { ListedFile } from '../../catalog/sweeps.js';
@@ -37,7 +38,7 @@ export class TableWriter {
     await storage.files.uploadMany(
       named.map(({ localPath, path }) => ({ localPath, key: directory + path })),
     );
-    await Promise.all(files.map((file) => rm(file.localPath, { force: true })));
+    await Promise.all(files.filter((file) => existsSync(file.localPath)).map((file) => rm(file.localPath)));
     await this.checkFreeSpace();
     return named.map(({ path }) => path);
   }

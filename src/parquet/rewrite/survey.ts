@@ -18,9 +18,8 @@ export interface Survey {
 
 /** Looks at the files that hold evenly spaced bytes of the whole, since reading every footer slows a rewrite. */
 export async function surveyFiles(files: readonly ReadableFile[]): Promise<Survey> {
-  const concurrency = FILES_IN_FLIGHT;
   const sized = await pMap(files, async (file) => ({ file, size: (await stat(file.localPath)).size }), {
-    concurrency,
+    concurrency: FILES_IN_FLIGHT,
   });
   const sizeBytes = sumOf(sized, ({ size }) => size);
   const pointsBefore = (offset: number): number => Math.round((offset * SAMPLE_POINTS) / sizeBytes);
@@ -33,13 +32,12 @@ export async function surveyFiles(files: readonly ReadableFile[]): Promise<Surve
 
   const shares = CODECS.map(() => 0);
   let rowsPerByte = 0;
-  const count = async ({ file, share }: (typeof sample)[number]): Promise<void> => {
-    const footer = await readFooter({ localPath: file.localPath, name: file.fileName });
+  for (const { file, share } of sample) {
+    const footer = readFooter({ localPath: file.localPath, name: file.fileName });
     rowsPerByte += (share * footer.recordCount) / footer.fileSizeBytes;
     for (const [codec, bytes] of footer.bytesByCodec) {
       if (codec in CODECS) shares[codec] = (shares[codec] ?? 0) + (share * bytes) / footer.fileSizeBytes;
     }
-  };
-  await pMap(sample, count, { concurrency });
+  }
   return { sizeBytes, rowsPerByte, compression: CODECS[shares.indexOf(Math.max(...shares))] ?? 'snappy' };
 }
