@@ -55,6 +55,8 @@ create table metastore_private.job_file_batch (
   sizes bigint[] not null,
   primary key (job_id, batch_id)
 );
+-- Names are mostly UUIDs, and compressing them would cost more than writing them.
+alter table metastore_private.job_file_batch alter paths set storage external;
 
 create table metastore_private.worker (
   worker_id uuid primary key,

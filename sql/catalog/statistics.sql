@@ -58,13 +58,15 @@ $$;
 create or replace function metastore_private.refresh_statistics(p_table_id bigint) returns void
 language plpgsql as $$
 declare
+  v_snapshot_id bigint;
   v_live record;
 begin
   -- Keeps a load from adding to figures that are about to be replaced.
   perform from pga_table_stats where table_id = p_table_id for update;
+  v_snapshot_id := current_snapshot_id();
   select coalesce(array_agg(data_file_id), '{}') as file_ids, coalesce(sum(live_rows), 0) as rows,
     coalesce(sum(file_size_bytes), 0) as bytes
-  into v_live from visible_files(p_table_id, current_snapshot_id());
+  into v_live from visible_files(p_table_id, v_snapshot_id);
   update pga_table_stats set record_count = v_live.rows, file_size_bytes = v_live.bytes where table_id = p_table_id;
   perform store_column_statistics(p_table_id, v_live.file_ids, false);
 end $$;

@@ -69,11 +69,16 @@ end $$;
 create or replace function metastore_private.log_expired_files(
   p_job_id bigint, p_table_id bigint, p_ids bigint[], p_outcome text, p_detail text
 ) returns void
-language sql as $$
-  select metastore_private.log_table_files(p_job_id, p_table_id, p_outcome, p_detail, array_agg(s.path), array_agg(f.file_size_bytes))
-  from axe_catalog.pga_files_scheduled_for_deletion s left join axe_catalog.pga_data_file f using (data_file_id)
-  where s.table_id = p_table_id and s.data_file_id = any (p_ids)
-$$;
+language plpgsql set enable_seqscan = off set jit = off as $$
+declare
+  v_files record;
+begin
+  select array_agg(s.path) as paths, array_agg(f.file_size_bytes) as sizes into v_files
+  from pga_files_scheduled_for_deletion s
+  left join (select * from pga_data_file where data_file_id = any (p_ids)) f using (data_file_id)
+  where s.table_id = p_table_id and s.data_file_id = any (p_ids);
+  perform log_table_files(p_job_id, p_table_id, p_outcome, p_detail, v_files.paths, v_files.sizes);
+end $$;
 
 create or replace function metastore_private.settle_expired_files(p_job_id bigint, p_table_id bigint, p_ids bigint[])
 returns void
@@ -90,8 +95,17 @@ end $$;
 
 create or replace function metastore_private.finish_purge(p_job_id bigint, p_table_id bigint) returns void
 language plpgsql as $$
+declare
+  v_expiries bigint[] := expiries_of(p_job_id);
+  v_has_failures boolean := exists (
+    select from job_file_batch where job_id = p_job_id and outcome = 'failed' and table_name = table_name_of(p_table_id));
 begin
   perform lock_history();
+  if not v_has_failures and exists (
+    select from pga_files_scheduled_for_deletion where table_id = p_table_id and expired_by = any (v_expiries))
+  then
+    perform raise_conflict('A crash of PostgreSQL lost the record of a deleted batch.');
+  end if;
   perform close_column_gaps(p_job_id, p_table_id);
   -- Purged files took the place of others without a snapshot, and Iceberg needs one to learn of them.
   if is_published(p_table_id) and exists (
@@ -101,6 +115,5 @@ begin
   end if;
   perform refresh_statistics(p_table_id);
   update table_expiry set is_purged = true
-  where table_id = p_table_id and expired_by = any (expiries_of(p_job_id))
-    and not exists (select from job_file_batch where job_id = p_job_id and outcome = 'failed' and table_name = table_name_of(p_table_id));
+  where table_id = p_table_id and expired_by = any (v_expiries) and not v_has_failures;
 end $$;

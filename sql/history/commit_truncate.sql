@@ -7,10 +7,11 @@ declare
 begin
   perform lock_catalog();
   perform check_table_is_live(v_table_id);
+  v_snapshot_id := current_snapshot_id();
   select count(*) as files, coalesce(sum(file_size_bytes), 0) as bytes, coalesce(sum(live_rows), 0)::bigint as rows
-  into v_removed from visible_files(v_table_id, current_snapshot_id());
+  into v_removed from visible_files(v_table_id, v_snapshot_id);
   perform log_table_files(p_job_id, v_table_id, 'ended', null, array_agg(path), array_agg(file_size_bytes))
-  from visible_files(v_table_id, current_snapshot_id()) group by data_file_id / 5000;
+  from visible_files(v_table_id, v_snapshot_id) group by data_file_id / 5000;
 
   v_snapshot_id := new_table_snapshot(v_table_id, 'truncate_table', 'deleted_from_table', p_job_id, v_removed.rows, v_removed.files);
   update pga_data_file set end_snapshot = v_snapshot_id where table_id = v_table_id and end_snapshot is null;

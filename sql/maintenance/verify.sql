@@ -50,7 +50,7 @@ create or replace function metastore_private.wrong_table_statistics(p_job_id big
 language sql stable as $$
   with live as (
     select coalesce(array_agg(data_file_id), '{}') as file_ids, coalesce(sum(live_rows), 0) as rows, coalesce(sum(file_size_bytes), 0) as bytes
-    from metastore_private.visible_files(p_table_id, metastore_private.current_snapshot_id())
+    from metastore_private.visible_files(p_table_id, (select metastore_private.current_snapshot_id()))
     having not exists (select from metastore_private.table_expiry where table_id = p_table_id and not is_purged)
   )
   select format('pga_table_stats has %s rows in %s bytes, and the files have %s in %s.', s.record_count, s.file_size_bytes, rows, bytes)

@@ -1,7 +1,7 @@
 import type { Engine } from './engine.js';
 import { blaming, unlessRefused } from './file-errors.js';
 import { isInt96 } from './footer-schema.js';
-import { groupBy } from './group-by.js';
+import { groupBy } from '../collections.js';
 import { type InspectedFile, inspectFile } from './inspect.js';
 import { parquetSource, quoteName, quoteText } from './sql-text.js';
 import { writeScratchFile } from './write.js';

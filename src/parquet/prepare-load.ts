@@ -1,7 +1,7 @@
 import { toDuckDb } from './duckdb-types.js';
 import { type Engine, StatementError } from './engine.js';
 import { blaming, unlessRefused } from './file-errors.js';
-import { groupBy } from './group-by.js';
+import { groupBy } from '../collections.js';
 import { type InspectedFile, inspectFiles } from './inspect.js';
 import { repairInt96 } from './int96.js';
 import { hasLongInterval } from './intervals.js';

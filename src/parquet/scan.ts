@@ -1,5 +1,5 @@
 import { entriesSql } from './deletes/entries.js';
-import { groupBy } from './group-by.js';
+import { groupBy } from '../collections.js';
 import { layoutKey, selectList, sourceOf, valueOf } from './layout.js';
 import { isLineage, LINEAGE_COLUMN } from './lineage.js';
 import { MetastoreError, SqlState } from '../errors.js';

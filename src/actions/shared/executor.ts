@@ -1,5 +1,7 @@
 import { removals, type DeletionQueue, type QueuedFile } from '../../catalog/deletion-queues.js';
 import { giveUpRestore } from '../../catalog/history.js';
+import type { Outcome } from '../../catalog/jobs.js';
+import { groupBy } from '../../collections.js';
 import { forEachConcurrently } from '../../concurrency.js';
 import { isCanonicalKey } from '../../storage/keys.js';
 import type { Storage } from '../../storage/storage.js';
@@ -37,16 +39,8 @@ export async function execute<File extends QueuedFile>(
     const reasons = new Map(batch.flatMap(refusalOf));
     const allowed = batch.filter((file) => !reasons.has(file.key));
     if (job.isDryRun) {
-      await queue.log(
-        allowed.filter((file) => !file.moveTo),
-        'would delete',
-        null,
-      );
-      await queue.log(
-        allowed.filter((file) => file.moveTo),
-        'would hold',
-        null,
-      );
+      const outcomeOf = (file: File): Outcome => (file.moveTo ? 'would hold' : 'would delete');
+      for (const files of groupBy(allowed, outcomeOf)) await queue.log(files, outcomeOf(files[0]), null);
     } else {
       await job.reach('claimed');
       // Objects go before rows: a crash then leaves a row to retry, not a file that nothing remembers.
