@@ -19,7 +19,7 @@ export async function copyForIceberg(
     ({ name, type }) => `cast(${quoteName(name)} as ${toDuckDb(type)}) as ${quoteName(name)}`,
   );
   const selectSql = `select ${values.join(', ')} from (${scanSql([file], columns)})`;
-  const { compression } = await surveyFiles([file]);
+  const { compression } = surveyFiles([file]);
   const [copy] = await writeDataFiles(engine, selectSql, published, { compression }, { fileBytes: Infinity });
   if (!copy) throw new Error(`file ${file.id} has no live row to publish`);
   return copy;

@@ -14,11 +14,13 @@ const MAX_ROW_GROUP_BYTES = 128 * 1024 ** 2;
 export const DEFAULT_ROW_GROUP_SIZE = 122_880;
 const DEFAULTS = { compression: 'snappy', compression_level: 3, row_group_size: DEFAULT_ROW_GROUP_SIZE };
 
-interface Splitting {
+interface Writing {
   /** A file ends once it is this large. Infinity gives one file, and only that keeps a parallel SELECT's order. */
   fileBytes?: number;
   /** An extra column of the SELECT, which is not written. Each of its values gets files of its own. */
   splitBy?: string;
+  /** The most values that a column's dictionary may have in a row group. */
+  dictionarySize?: number | undefined;
 }
 
 /** Writes a SELECT of the table's columns, by default as files of about 512 MiB, and measures them. No rows, no files. */
@@ -27,11 +29,12 @@ export async function writeDataFiles(
   selectSql: string,
   columns: readonly Column[],
   options: WriteOptions = {},
-  { fileBytes = TARGET_FILE_BYTES, splitBy }: Splitting = {},
+  { fileBytes = TARGET_FILE_BYTES, splitBy, dictionarySize }: Writing = {},
 ): Promise<DataFile[]> {
   const directory = engine.scratchPath();
   await mkdir(directory);
   const settings = [...encodingOf(options), fieldIdsOf(columns)];
+  if (dictionarySize) settings.push(`dictionary_size_limit ${dictionarySize}`);
   if (splitBy) settings.push(`partition_by (${splitBy})`);
   if (fileBytes < Infinity) settings.push(`file_size_bytes ${fileBytes}`);
   await copy(engine, selectSql, fileBytes < Infinity ? directory : join(directory, 'data.parquet'), settings);

@@ -2,6 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { LINEAGE_COLUMN } from '../../src/parquet/lineage.js';
 import { readColumns } from '../../src/parquet/read-columns.js';
 import { compactFiles } from '../../src/parquet/rewrite/compact.js';
+import { dictionaryLimit } from '../../src/parquet/rewrite/dictionary-limit.js';
 import { parseSortOrder } from '../../src/parquet/rewrite/sort-order.js';
 import { readFile } from 'node:fs/promises';
 import { columnsOf, useEngine } from './fixture.js';
@@ -137,4 +138,20 @@ describe('a sort order', () => {
   ])('%j is refused with %s', (text, code) => {
     expect(() => parseSortOrder(text, columns)).toThrow(expect.objectContaining({ code }));
   });
+});
+
+test('a lower dictionary limit still admits every column that the default would', async () => {
+  const columns = columnsOf({ id: 'int64', kind: 'int64' });
+  const limitFor = async (kinds) => {
+    const file = await load(
+      fixture,
+      `select range as id, range % ${kinds} as kind from range(200000)`,
+      columns,
+      1,
+    );
+    return dictionaryLimit(fixture.engine, [file], columns, { rows: 2e6, rowGroupSize: 100_000 });
+  };
+  expect(await limitFor(10)).toBe(2048);
+  expect(await limitFor(5000)).toBeGreaterThan(5000);
+  expect(await limitFor(19_000)).toBeUndefined();
 });

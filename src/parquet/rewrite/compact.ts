@@ -8,6 +8,7 @@ import { quoteName, unusedName } from '../sql-text.js';
 import { parseType } from '../types.js';
 import { DEFAULT_ROW_GROUP_SIZE, writeDataFiles } from '../write.js';
 import { withLineage } from './count-lineage.js';
+import { dictionaryLimit } from './dictionary-limit.js';
 import { resize } from './resize.js';
 import { orderBySql, type SortKey } from './sort-order.js';
 import { surveyFiles } from './survey.js';
@@ -24,7 +25,7 @@ export async function compactFiles(
   { targetBytes, sortOrder = [] }: { targetBytes: number; sortOrder?: readonly SortKey[] | undefined },
 ): Promise<DataFile[]> {
   if (files.length === 0) return [];
-  const { sizeBytes, rowsPerByte, compression } = await surveyFiles(files);
+  const { sizeBytes, rowsPerByte, compression } = surveyFiles(files);
   await refuseLongIntervals(engine, files, columns);
 
   const lineage = { ...LINEAGE_COLUMN, name: unusedName(LINEAGE_COLUMN.name, columns) };
@@ -32,7 +33,14 @@ export async function compactFiles(
   const options = { compression, row_group_size: rowGroupSize(targetBytes * rowsPerByte) };
   // DuckDB keeps an order only within a single file, which `resize` then cuts up.
   const fileBytes = sortOrder.length > 0 ? Infinity : spreadRemainder(sizeBytes, targetBytes);
-  const written = await writeDataFiles(engine, sql, [...columns, lineage], options, { fileBytes });
+  // Sorting changes which values share a row group, so the inputs say nothing of its dictionaries.
+  const sizes = { rows: sizeBytes * rowsPerByte, rowGroupSize: options.row_group_size };
+  const dictionarySize =
+    sortOrder.length > 0 ? undefined : await dictionaryLimit(engine, files, columns, sizes);
+  const written = await writeDataFiles(engine, sql, [...columns, lineage], options, {
+    fileBytes,
+    dictionarySize,
+  });
   return withLineage(engine, await resize(engine, written, targetBytes, options));
 }
 

@@ -1,5 +1,4 @@
-import { stat } from 'node:fs/promises';
-import pMap from 'p-map';
+import { statSync } from 'node:fs';
 import { sumOf } from '../../collections.js';
 import type { ReadableFile } from '../../model.js';
 import { readFooter } from '../footer.js';
@@ -7,7 +6,6 @@ import { readFooter } from '../footer.js';
 /** DuckDB's names for Parquet's codecs, by number. It cannot write LZO, nor the older LZ4. */
 const CODECS = ['uncompressed', 'snappy', 'gzip', 'snappy', 'brotli', 'lz4_raw', 'zstd', 'lz4_raw'];
 const SAMPLE_POINTS = 101;
-const FILES_IN_FLIGHT = 8;
 
 export interface Survey {
   sizeBytes: number;
@@ -17,10 +15,8 @@ export interface Survey {
 }
 
 /** Looks at the files that hold evenly spaced bytes of the whole, since reading every footer slows a rewrite. */
-export async function surveyFiles(files: readonly ReadableFile[]): Promise<Survey> {
-  const sized = await pMap(files, async (file) => ({ file, size: (await stat(file.localPath)).size }), {
-    concurrency: FILES_IN_FLIGHT,
-  });
+export function surveyFiles(files: readonly ReadableFile[]): Survey {
+  const sized = files.map((file) => ({ file, size: statSync(file.localPath).size }));
   const sizeBytes = sumOf(sized, ({ size }) => size);
   const pointsBefore = (offset: number): number => Math.round((offset * SAMPLE_POINTS) / sizeBytes);
   let offset = 0;

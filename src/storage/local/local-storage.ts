@@ -20,6 +20,8 @@ import { storeFile, writeAtomically } from './write.js';
 
 export class LocalStorage implements Storage {
   private readonly root: string;
+  /** Shared while look-ups overlap, since a thousand files of a load lie behind the same few directories. */
+  private lookUps: { directories: Directories; inFlight: number } | undefined;
 
   constructor(readonly uri: string) {
     this.root = uri.slice('file://'.length);
@@ -73,7 +75,13 @@ export class LocalStorage implements Storage {
 
   readablePath(key: string): Promise<string> {
     return attempt('read', this.uri + key, async () => {
-      if (await this.stat(key)) return this.root + key;
+      const shared = (this.lookUps ??= { directories: new Directories(this.root), inFlight: 0 });
+      shared.inFlight++;
+      try {
+        if ((await shared.directories.inspect(requireKey(key)))?.isFile()) return this.root + key;
+      } finally {
+        if (--shared.inFlight === 0) this.lookUps = undefined;
+      }
       throw Object.assign(new Error('There is no such file.'), { code: 'ENOENT' });
     });
   }
