@@ -10,8 +10,9 @@ test('a worker outlives a connection that breaks as the queue removes a finished
   try {
     const cut = proxy.cutAt(/delete from \S+_private_jobs as jobs/, 'before');
     const table = await lake.table();
-    await cut;
     await lake.load(table, 1);
+    await cut;
+    await lake.load(table, 2);
     expect(worker.isRunning()).toBe(true);
   } finally {
     await lake.close();
