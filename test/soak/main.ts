@@ -32,6 +32,13 @@ if (!(faultCount > 0) || (options.without && !Object.hasOwn(SABOTAGES, options.w
 
 const tally = { operations: 0, snapshotsRead: 0, faults: [], doneJobs: new Set() };
 const rig = await startRig();
+// The servers end with this process, but a mounted disk would stay.
+for (const signal of ['SIGINT', 'SIGTERM']) {
+  process.on(signal, () => {
+    rig.disk?.unmount();
+    process.exit(1);
+  });
+}
 if (!rig.disk) console.warn('NOT FILLING THE DISK: only root can mount a small one.');
 try {
   await createTables(rig);
