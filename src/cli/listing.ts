@@ -1,3 +1,4 @@
+import { inBatches } from '../concurrency.js';
 import { formatCsv } from './formats/csv.js';
 import { formatJson } from './formats/json.js';
 import type { Format, Row, Rows } from './formats/rows.js';
@@ -23,28 +24,19 @@ export function printTable<Item>(records: Records<Item>, layout: Layout<Item>): 
   const fields = Object.keys(layout) as (keyof Item & string)[];
   const columns = fields.map((name) => ({ name, type: layout[name] === 'number' ? 'int64' : 'varchar' }));
   const toRow = (record: Item): Row => fields.map((field) => String(record[field] ?? ''));
-  return printRows({ columns, batches: inBatches(records, toRow) }, formatTable);
+  async function* batches(): AsyncIterable<Row[]> {
+for await (const batch of inBatches(records, BATCH_SIZE)) yield batch.map(toRow);
+}
+  return printRows({ columns, batches: batches() }, formatTable);
 }
 
 /** Streams records as a JSON array, between `before` and `after`. A failure at the start prints nothing. */
 export async function printJsonArray(records: Records<unknown>, before = '', after = ''): Promise<void> {
   let isFirst = true;
-  for await (const batch of inBatches(records, (record) => JSON.stringify(record))) {
-    await write(`${isFirst ? `${before}[` : ','}\n${batch.join(',\n')}`);
+  for await (const batch of inBatches(records, BATCH_SIZE)) {
+const lines = batch.map((record) => JSON.stringify(record));
+    await write(`${isFirst ? `${before}[` : ','}\n${lines.join(',\n')}`);
     isFirst = false;
   }
   await write(`${isFirst ? `${before}[` : '\n'}]${after}\n`);
-}
-
-async function* inBatches<Item, Out>(
-  records: Records<Item>,
-  convert: (record: Item) => Out,
-): AsyncIterable<Out[]> {
-  let batch: Out[] = [];
-  for await (const record of records) {
-    if (batch.push(convert(record)) < BATCH_SIZE) continue;
-    yield batch;
-    batch = [];
-  }
-  if (batch.length > 0) yield batch;
 }

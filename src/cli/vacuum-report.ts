@@ -68,12 +68,13 @@ function describe(result: VacuumResult, jobId: number): string[] {
   const lines = result.snapshots ? [`Trimmed ${count(result.snapshots, 'snapshot')}.`] : [];
   if (result.files === 0) return [...lines, 'No file was removed.'];
   lines.push(`Removed ${filesAndSize(result)}, which freed ${size(result.bytes_freed)}.`);
-  if (!result.held_until) return lines;
-  return [
-    ...lines,
-    `The fail-safe holds ${size(result.bytes_held)} until ${result.held_until}. ` +
-      `Till then, "pg-metastore undo ${jobId}" reverses this.`,
-  ];
+  return [...lines, ...describeHold(result, jobId)];
+}
+
+/** Nothing, unless the job left files in the fail-safe. */
+export function describeHold({ held_until, bytes_held = 0 }: Partial<VacuumResult>, jobId: number): string[] {
+  const undo = `"pg-metastore undo ${jobId}" reverses this`;
+  return held_until ? [`The fail-safe holds ${size(bytes_held)} until ${held_until}. Till then, ${undo}.`] : [];
 }
 
 function remarks({ tables = [], left_files, note }: VacuumResult, jobId: number): string[] {

@@ -3,7 +3,8 @@ import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import type { Logger } from 'pino';
-import { errorField, MetastoreError, messageOf, SqlState } from '../errors.js';
+import { messageOf } from '../errors.js';
+import { listenFailure } from '../listen-failure.js';
 import { checkExposure, TOKEN_VARIABLE } from './access.js';
 import { Reader } from './data/reader.js';
 import { plain, send } from './reply.js';
@@ -65,18 +66,7 @@ export async function startHttp(options: HttpOptions): Promise<HttpService> {
 
 async function listen(server: Server, host: string, port: number, token?: string): Promise<AddressInfo> {
   const explain = (error: unknown): never => {
-    const isTaken = errorField(error, 'code') === 'EADDRINUSE';
-    throw new MetastoreError(
-      isTaken ? SqlState.wrongState : SqlState.badArgument,
-      isTaken ? 'the HTTP port is already in use' : 'cannot listen on the HTTP port',
-      {
-        detail: `Listening on port ${port} of ${host} failed: ${messageOf(error)}.`,
-        hint: isTaken
-          ? 'Stop what listens there, or give another --http-port; 0 picks a free one.'
-          : 'Give --http-host an address of this machine, and --http-port a port that this user may open.',
-        cause: error,
-      },
-    );
+    throw listenFailure('HTTP', host, port, error);
   };
   // Resolved once, so that the address that is judged is the one that is bound.
   const { address } = await lookup(host).catch(explain);

@@ -1,5 +1,6 @@
 import type { Column } from '../model.js';
-import { type DataType, mapLeaves, parseType, scalar } from '../parquet/types.js';
+import { parseType } from '../parquet/parse-type.js';
+import {type DataType, mapLeaves, scalar} from '../parquet/types.js';
 
 interface IcebergField {
   id: number;

@@ -1,16 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { mkdir } from 'node:fs/promises';
-import { totalmem } from 'node:os';
 import { join, resolve } from 'node:path';
-import type { DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
-import { errorField, MetastoreError, messageOf, SqlState } from '../errors.js';
+import type { DuckDBConnection } from '@duckdb/node-api';
+import { errorField, messageOf, MetastoreError, SqlState } from '../errors.js';
 import { fromDuckDb } from './duckdb-types.js';
+import { connectTo, DISABLED_OPTIMIZERS, openSession, type Session } from './engine-session.js';
 import type { Field } from './types.js';
 
-const MAX_MEMORY_BYTES = 2 * 1024 ** 3;
 const INTERRUPT_INTERVAL_MS = 50;
-/** This optimizer answers from footers, which other writers get wrong. */
-const DISABLED_OPTIMIZERS = 'statistics_propagation';
 
 export interface EngineOptions {
   scratchDir: string;
@@ -22,12 +19,6 @@ export type TextRow = (string | null)[];
 /** DuckDB refused a statement or its data. The caller knows which file or column to blame. */
 export class StatementError extends Error {
   override readonly name = 'StatementError';
-}
-
-interface Session {
-  instance: DuckDBInstance;
-  connection: DuckDBConnection;
-  ownsInstance: boolean;
 }
 
 /** One DuckDB instance, for one job. It runs one statement at a time. */
@@ -130,27 +121,6 @@ export class Engine {
     this.close();
     this.session = fresh;
   }
-}
-
-async function openSession(scratchDir: string): Promise<Session> {
-  const { DuckDBInstance } = await import('@duckdb/node-api');
-  const instance = await DuckDBInstance.create(':memory:', {
-    autoinstall_known_extensions: 'false',
-    autoload_known_extensions: 'false',
-    enable_external_file_cache: 'false',
-    memory_limit: `${Math.floor(Math.min(MAX_MEMORY_BYTES, totalmem() / 2))}B`,
-    temp_directory: resolve(scratchDir, `spill-${randomUUID()}`),
-    disabled_optimizers: DISABLED_OPTIMIZERS,
-  });
-  return connectTo(instance, true);
-}
-
-async function connectTo(instance: DuckDBInstance, ownsInstance: boolean): Promise<Session> {
-  const connection = await instance.connect();
-  await connection.run(
-    `set TimeZone = 'UTC'; set Calendar = 'gregorian'; set enable_geoparquet_conversion = false`,
-  );
-  return { instance, connection, ownsInstance };
 }
 
 function toTextRow(values: readonly ({ toString(): string } | null)[]): TextRow {

@@ -3,8 +3,8 @@ import type { Column, DataFile, Partition, WriteOptions } from '../model.js';
 import { boundFormatOf } from './bounds.js';
 import type { Engine } from './engine.js';
 import { sourceOf, valueOf } from './layout.js';
+import { parseType } from './parse-type.js';
 import { quoteName, quoteText, shield, unshield, unusedName } from './sql-text.js';
-import { parseType } from './types.js';
 import { writeDataFiles } from './write.js';
 
 /** Writes a SELECT of the table's columns as files that each hold one partition. */

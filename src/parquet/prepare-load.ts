@@ -8,12 +8,12 @@ import { hasLongInterval } from './intervals.js';
 import { sourceOf } from './layout.js';
 import { type ColumnMatch, matchColumns, valueDoesNotFit } from './match-columns.js';
 import type { Column, DataFile, Layout, SourceFile, WriteOptions } from '../model.js';
+import { parseType } from './parse-type.js';
 import { solePartitionOf, writePartitions } from './partitions.js';
 import { withQuirks } from './quirks.js';
 import { scanSql } from './scan.js';
 import { measureFiles } from './statistics.js';
 import { transcode } from './transcode.js';
-import { parseType } from './types.js';
 import { writeDataFiles } from './write.js';
 
 interface MatchedFile extends InspectedFile {

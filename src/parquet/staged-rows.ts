@@ -1,12 +1,13 @@
 import { createReadStream } from 'node:fs';
+import { sumOf } from '../collections.js';
 import { MetastoreError, SqlState } from '../errors.js';
 import { type Engine, StatementError } from './engine.js';
 import { type ColumnMatch, matchColumns, valueDoesNotFit } from './match-columns.js';
 import type { Column, DataFile, SourceColumn, WriteOptions } from '../model.js';
+import { parseType } from './parse-type.js';
 import { writePartitions } from './partitions.js';
 import { escapeGlob, quoteName, quoteText } from './sql-text.js';
 import { stagedFitOf, stagedValue } from './staged-values.js';
-import { parseType } from './types.js';
 
 const SUBJECT = 'the query';
 const MIN_BUFFER_BYTES = 8 * 1024 ** 2;
@@ -32,7 +33,7 @@ export async function convertStagedRows(
       throw explain(error, matches);
     },
   );
-  const writtenCount = files.reduce((sum, file) => sum + file.recordCount, 0);
+  const writtenCount = sumOf(files, (file) => file.recordCount);
   if (writtenCount === recordCount) return files;
   throw new MetastoreError(SqlState.internal, 'the staged rows were not all converted', {
     detail: `${recordCount} rows were staged, and ${writtenCount} written.`,

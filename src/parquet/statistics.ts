@@ -5,7 +5,7 @@ import { type Engine, StatementError, type TextRow } from './engine.js';
 import type { Footer } from './footer.js';
 import type { Column, ColumnStatistics, DataFile, LaidOutFile } from '../model.js';
 import { sourceOf, valueOf } from './layout.js';
-import { parseType } from './types.js';
+import { parseType } from './parse-type.js';
 
 const CHECKSUMS_IN_FLIGHT = 8;
 /** The count, the minimum, the maximum and whether there is a NaN. */

@@ -6,8 +6,9 @@ import { type Engine, resourceFailure } from './engine.js';
 import { isInt96 } from './footer-schema.js';
 import { readFooter } from './footer.js';
 import type { InspectedFile } from './inspect.js';
+import { parseType } from './parse-type.js';
 import { parquetSource, quoteName } from './sql-text.js';
-import { baseName, childrenOf, type DataType, parseType } from './types.js';
+import { baseName, childrenOf, type DataType } from './types.js';
 import { writeScratchFile } from './write.js';
 
 // On a thread of its own it cannot stall heartbeats, and a panic or a grown heap goes with the thread.

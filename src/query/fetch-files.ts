@@ -1,9 +1,11 @@
 import { posix } from 'node:path';
-import pMap from 'p-map';
 import type { FileDescriptor } from '../catalog/files.js';
+import type { ScanPlan } from '../catalog/scan.js';
+import { forEachConcurrently } from '../concurrency.js';
 import { MetastoreError, SqlState } from '../errors.js';
 import type { Layout, ReadableFile } from '../model.js';
 import type { Engine } from '../parquet/engine.js';
+import { openStorage } from '../storage/open.js';
 import type { Storage } from '../storage/storage.js';
 
 const DOWNLOADS_IN_FLIGHT = 16;
@@ -21,7 +23,12 @@ export async function fetchFiles(
   files: readonly FileDescriptor[],
 ): Promise<ReadableFile[]> {
   const paths = new Set(files.flatMap((file) => [file, ...file.deletes].map(({ path }) => path)));
-  const localPaths = await fetchAll(engine, table, paths);
+  const localPaths = new Map<string, string>();
+  await forEachConcurrently(paths, DOWNLOADS_IN_FLIGHT, async (path) => {
+    engine.signal?.throwIfAborted();
+    const sparePath = engine.scratchPath('.parquet');
+    localPaths.set(path, await table.files.readablePath(table.directory + path, sparePath));
+  });
   const localPathOf = ({ path }: { path: string }): string => localPaths.get(path) ?? lacking(path);
   return files.map((file) => ({
     id: file.id,
@@ -34,27 +41,14 @@ export async function fetchFiles(
   }));
 }
 
-/** A failure waits for the downloads in flight, which would otherwise outlive the scratch directory. */
-async function fetchAll(
-  engine: Engine,
-  table: StoredTable,
-  paths: Set<string>,
-): Promise<Map<string, string>> {
-  const localPaths = new Map<string, string>();
-  const failures: unknown[] = [];
-  const fetch = async (path: string): Promise<void> => {
-    if (failures.length > 0) return;
-    try {
-      engine.signal?.throwIfAborted();
-      const sparePath = engine.scratchPath('.parquet');
-      localPaths.set(path, await table.files.readablePath(table.directory + path, sparePath));
-    } catch (error) {
-      failures.push(error);
-    }
-  };
-  await pMap(paths, fetch, { concurrency: DOWNLOADS_IN_FLIGHT });
-  if (failures.length > 0) throw failures[0];
-  return localPaths;
+/** Like `fetchFiles`, for a reader that has not opened the table's storage. */
+export async function fetchPlanned(engine: Engine, plan: ScanPlan): Promise<ReadableFile[]> {
+  const storage = await openStorage(plan.storage.uri, plan.storage.options);
+  try {
+    return await fetchFiles(engine, { ...plan, files: storage }, plan.files);
+  } finally {
+    storage.close();
+  }
 }
 
 function lacking(what: string): never {

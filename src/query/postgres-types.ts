@@ -1,4 +1,5 @@
-import { baseName, childrenOf, type DataType, parseType } from '../parquet/types.js';
+import { parseType } from '../parquet/parse-type.js';
+import {baseName, childrenOf, type DataType} from '../parquet/types.js';
 
 const scalarTypes = new Map(
   Object.entries({

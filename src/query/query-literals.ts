@@ -1,4 +1,4 @@
-import { parseType } from '../parquet/types.js';
+import { parseType } from '../parquet/parse-type.js';
 import type { QueryNode } from './sole-filters.js';
 
 /** Up to here, a decimal literal becomes the nearest double. */

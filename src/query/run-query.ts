@@ -4,9 +4,7 @@ import { join } from 'node:path';
 import { type Moment, NO_FILE, planScan, type ScanPlan } from '../catalog/scan.js';
 import type { Database } from '../db/database.js';
 import { Engine } from '../parquet/engine.js';
-import type { ReadableFile } from '../model.js';
-import { openStorage } from '../storage/open.js';
-import { fetchFiles } from './fetch-files.js';
+import { fetchPlanned } from './fetch-files.js';
 import { parseQuery, qualifiedName, type TableReference } from './parse-query.js';
 import { queryFilter } from './query-filter.js';
 import { type LocalTable, select, type Selection } from './select.js';
@@ -47,13 +45,4 @@ async function planRead(db: Database, reference: TableReference, moment: Moment)
   if (!reference.where) return planScan(db, name, moment);
   const { snapshotId, columns } = await planScan(db, name, moment, NO_FILE);
   return planScan(db, name, { snapshotId }, queryFilter(reference.where, columns));
-}
-
-async function fetchPlanned(engine: Engine, plan: ScanPlan): Promise<ReadableFile[]> {
-  const storage = await openStorage(plan.storage.uri, plan.storage.options);
-  try {
-    return await fetchFiles(engine, { ...plan, files: storage }, plan.files);
-  } finally {
-    storage.close();
-  }
 }

@@ -2,9 +2,10 @@ import { readFile } from 'node:fs/promises';
 import { crc32 } from 'node:zlib';
 import { expect, test } from '@jest/globals';
 import { makeData, makeVector, Decimal, Null, TimestampNanosecond } from 'apache-arrow';
+import { parseType } from '../../src/parquet/parse-type.js';
 import { prepareLoad } from '../../src/parquet/prepare-load.js';
 import { readColumns } from '../../src/parquet/read-columns.js';
-import { parseType, printType } from '../../src/parquet/types.js';
+import {printType} from '../../src/parquet/types.js';
 import { columnsOf, useEngine } from './fixture.js';
 
 const fixture = useEngine();

@@ -1,11 +1,9 @@
 import type { Job } from '../../client/job.js';
 import type { Metastore } from '../../client/metastore.js';
-import type { JobResult } from '../../client/results.js';
 import { printTable } from '../listing.js';
 import { printJson, printLines, printMessage } from '../output.js';
 import { waitWithProgress } from '../run-job.js';
-import { size } from '../text.js';
-import { reportVacuum, type VacuumResult } from '../vacuum-report.js';
+import {describeHold, reportVacuum, type VacuumResult} from '../vacuum-report.js';
 import type { Procedure, Statement } from './statement.js';
 
 const RESULT_COLUMNS: Record<Exclude<Procedure, 'remove_orphan_files'>, string[]> = {
@@ -87,10 +85,7 @@ async function* orphansOf(job: Job): AsyncIterable<{ orphan_file_location: strin
 }
 
 /** What Iceberg's columns cannot say. */
-function remarks(result: JobResult, jobId: number): string[] {
-  const { dry_run, held_until, bytes_held = 0, note } = result as Partial<VacuumResult>;
-  const undo = `"pg-metastore undo ${jobId}" reverses this`;
-  const hold =
-    held_until && `The fail-safe holds ${size(bytes_held)} until ${held_until}. Till then, ${undo}.`;
-  return [dry_run ? 'Nothing was changed.' : hold, note].flatMap((remark) => remark || []);
+function remarks(result: Partial<VacuumResult>, jobId: number): string[] {
+  const lines = result.dry_run ? ['Nothing was changed.'] : describeHold(result, jobId);
+  return result.note ? [...lines, result.note] : lines;
 }

@@ -1,3 +1,4 @@
+import { sumOf } from '../../collections.js';
 import type { Reader } from './reader.js';
 
 export const BYTE_STATES = ['live', 'history', 'scheduled', 'fail_safe'] as const;
@@ -48,12 +49,12 @@ const SIZE_POWERS = { min: -13, max: 1 };
 export const TABLE_ID = '(select table_id from known_table where display_name = $1 and end_snapshot is null)';
 
 export function totalOf(bytes: Bytes): number {
-  return BYTE_STATES.reduce((sum, state) => sum + bytes[`${state}_bytes`], 0);
+  return sumOf(BYTE_STATES, (state) => bytes[`${state}_bytes`]);
 }
 
 export function sumBytes(tables: readonly Bytes[]): Bytes {
-  const sumOf = (key: keyof Bytes): number => tables.reduce((sum, table) => sum + table[key], 0);
-  return Object.fromEntries(BYTE_STATES.map((state) => [`${state}_bytes`, sumOf(`${state}_bytes`)])) as Bytes;
+  const keys = BYTE_STATES.map((state) => `${state}_bytes` as const);
+  return Object.fromEntries(keys.map((key) => [key, sumOf(tables, (table) => table[key])])) as Bytes;
 }
 
 /** One query for every filter, order and page, and for the metrics. */

@@ -50,7 +50,7 @@ export function activePanel(jobs: readonly Job[], queue: readonly QueueTotal[]):
   return panel('Under way', summary, jobGrid(jobs, 'No job is running or queued.'));
 }
 
-export function undoDeadline({ undo_until }: UndoableJob): Content {
+function undoDeadline({ undo_until }: UndoableJob): Content {
   return undo_until
     ? html`${utc(undo_until)} <span class="faint">${relative(undo_until)}</span>`
     : 'its files are deleted';

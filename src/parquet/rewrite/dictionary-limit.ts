@@ -1,8 +1,9 @@
 import type { Column, ReadableFile } from '../../model.js';
 import type { Engine } from '../engine.js';
+import { parseType } from '../parse-type.js';
 import { scanSql } from '../scan.js';
 import { quoteName } from '../sql-text.js';
-import { childrenOf, parseType } from '../types.js';
+import {childrenOf} from '../types.js';
 
 /** DuckDB's own limit, as a share of a row group's rows. */
 const DEFAULT_SHARE = 1 / 5;

@@ -1,3 +1,4 @@
+import { sumOf } from '../../collections.js';
 import type { DataFile, WriteOptions } from '../../model.js';
 import type { Engine } from '../engine.js';
 import { selectList, sourceOf } from '../layout.js';
@@ -31,7 +32,7 @@ export async function resize(
 }
 
 function pieceCount(run: Run, targetBytes: number): number {
-  const sizeBytes = run.reduce((sum, file) => sum + file.sizeBytes, 0);
+  const sizeBytes = sumOf(run, (file) => file.sizeBytes);
   if (sizeBytes <= OVERSIZED * targetBytes) return 1;
   // Each piece has a footer of its own, so no target gives pieces that are mostly footer.
   const footerBytes = FOOTER_BYTES_PER_COLUMN * run[0].layout.length;
@@ -41,7 +42,7 @@ function pieceCount(run: Run, targetBytes: number): number {
 
 async function cut(engine: Engine, run: Run, count: number, options: WriteOptions): Promise<DataFile[]> {
   const [{ layout, recordCount: firstCount }] = run;
-  const rowCount = run.reduce((sum, file) => sum + file.recordCount, 0);
+  const rowCount = sumOf(run, (file) => file.recordCount);
   const boundary = (piece: number): number => Math.floor((piece * rowCount) / count);
   const position =
     run.length === 1 ? 'file_row_number' : `file_index::bigint * ${firstCount} + file_row_number`;

@@ -1,8 +1,9 @@
 import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
-import { type AddressInfo, createServer, type Server } from 'node:net';
+import { type AddressInfo, createServer } from 'node:net';
 import { createSecureContext, type SecureContext } from 'node:tls';
-import { errorField, MetastoreError, messageOf, SqlState } from '../../errors.js';
+import { MetastoreError, messageOf, SqlState } from '../../errors.js';
+import { listenFailure } from '../../listen-failure.js';
 import { Clients } from './clients.js';
 import type { Credentials } from './handshake.js';
 import type { SessionOptions } from './session.js';
@@ -38,7 +39,9 @@ export async function startQueryPort(options: QueryPortOptions): Promise<QueryPo
     const served = clients.serve(new Wire(socket)).finally(() => serving.delete(served));
     serving.add(served);
   });
-  await listen(server, options.host, options.port);
+  await once(server.listen(options.port, options.host), 'listening').catch((error: unknown) => {
+throw listenFailure('query', options.host, options.port, error);
+});
   server.on('error', (error) => {
     options.log.warn({ error: error.message }, 'query port cannot accept a connection');
   });
@@ -51,25 +54,6 @@ export async function startQueryPort(options: QueryPortOptions): Promise<QueryPo
       await Promise.all(serving);
     },
   };
-}
-
-async function listen(server: Server, host: string, port: number): Promise<void> {
-  try {
-    await once(server.listen(port, host), 'listening');
-  } catch (error) {
-    const isTaken = errorField(error, 'code') === 'EADDRINUSE';
-    throw new MetastoreError(
-      isTaken ? SqlState.wrongState : SqlState.badArgument,
-      isTaken ? 'the query port is already in use' : 'cannot listen on the query port',
-      {
-        detail: `Listening on port ${port} of ${host} failed: ${messageOf(error)}.`,
-        hint: isTaken
-          ? 'Stop what listens there, or give another --query-port; 0 picks a free one.'
-          : 'Give --query-host an address of this machine, and --query-port a port that this user may open.',
-        cause: error,
-      },
-    );
-  }
 }
 
 async function loadTls({ certFile, keyFile }: TlsFiles): Promise<SecureContext> {

@@ -1,8 +1,8 @@
 import { quoteText } from '../../parquet/sql-text.js';
+import { MAX_DECIMAL_PRECISION } from '../../parquet/types.js';
 import { type Digits, isConstant, type Operand } from './operand.js';
 import { unsupported } from './refusals.js';
 
-const MAX_PRECISION = 38;
 const integerDigits = new Map(Object.entries({ smallint: 5, integer: 10, bigint: 19 }));
 
 /** The operand as DuckDB SQL. DuckDB knows each scalar type by PostgreSQL's name for it. */
@@ -41,11 +41,11 @@ export function shareDecimal(operands: readonly Operand[]): boolean {
     !isConstant(operand) || (operand.type !== 'unknown' && !/NaN|Infinity/.test(operand.value ?? ''));
   if (!operands.every(isPlain)) return false;
   const { whole, scale } = commonDigits(operands);
-  return whole + scale <= MAX_PRECISION;
+  return whole + scale <= MAX_DECIMAL_PRECISION;
 }
 
 export function decimalType({ whole, scale }: Digits): string {
-  if (whole + scale > MAX_PRECISION) throw unsupported(`a numeric of more than ${MAX_PRECISION} digits`);
+  if (whole + scale > MAX_DECIMAL_PRECISION) throw unsupported(`a numeric of more than ${MAX_DECIMAL_PRECISION} digits`);
   return `decimal(${Math.max(whole + scale, 1)},${scale})`;
 }
 

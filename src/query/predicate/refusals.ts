@@ -1,3 +1,4 @@
+import { sumOf } from '../../collections.js';
 import { MetastoreError, SqlState } from '../../errors.js';
 
 /** Some translations repeat an operand, so nesting them multiplies their size. */
@@ -26,6 +27,6 @@ export function tooLarge(detail: string): MetastoreError {
 }
 
 export function checkLength(parts: readonly string[]): void {
-  const length = parts.reduce((sum, part) => sum + part.length, 0);
+  const length = sumOf(parts, (part) => part.length);
   if (length > MAX_SQL_LENGTH) throw tooLarge('Its translation is longer than 4 MiB.');
 }

@@ -1,8 +1,8 @@
+import { MAX_DECIMAL_PRECISION } from '../../parquet/types.js';
 import { digitsOf, sqlOf } from '../predicate/literals.js';
 import { type Computed, computed, FLOATS, INTEGERS, MOMENTS, type Operand } from '../predicate/operand.js';
 import { unsupported } from '../predicate/refusals.js';
 
-const MAX_PRECISION = 38;
 /** No table has so many rows that a sum grows by more digits than this. */
 const SUM_GROWTH_DIGITS = 15;
 /** Beyond this, PostgreSQL's sum of squares can overflow, even for an average. */
@@ -59,7 +59,7 @@ function exactSum(argument: Operand, apply: Apply): Computed {
   if (['smallint', 'integer'].includes(argument.type))
     return computed('bigint', `cast(${sum} as bigint)`, []);
   const { whole, scale } = digitsOf(argument);
-  const digits = { whole: Math.min(whole + SUM_GROWTH_DIGITS, MAX_PRECISION - scale), scale };
+  const digits = { whole: Math.min(whole + SUM_GROWTH_DIGITS, MAX_DECIMAL_PRECISION - scale), scale };
   const total = `cast(${sum} as decimal(${digits.whole + scale},${scale}))`;
   const mayOverflow = `${apply('max', `abs(${value})`)}::double * count(*) >= 9e${digits.whole - 1}`;
   const isRoomy = digits.whole === whole + SUM_GROWTH_DIGITS;

@@ -8,8 +8,7 @@ import { MetastoreError, SqlState } from '../../errors.js';
 import type { Column, ReadableFile } from '../../model.js';
 import { Engine } from '../../parquet/engine.js';
 import { scanSql } from '../../parquet/scan.js';
-import { openStorage } from '../../storage/open.js';
-import { fetchFiles } from '../fetch-files.js';
+import { fetchPlanned } from '../fetch-files.js';
 import type { HeldConnection } from './held-connection.js';
 
 /** For all the cursors of a transaction together. Sorts and groups spill to disk beyond it. */
@@ -85,12 +84,6 @@ export class Snapshot {
   private async fetchMissing(engine: Engine, plan: ScanPlan): Promise<void> {
     const missing = plan.files.filter(({ id }) => !this.fetched.has(id));
     if (missing.length === 0) return;
-    const storage = await openStorage(plan.storage.uri, plan.storage.options);
-    try {
-      const files = await fetchFiles(engine, { ...plan, files: storage }, missing);
-      for (const file of files) this.fetched.set(file.id, file);
-    } finally {
-      storage.close();
-    }
+    for (const file of await fetchPlanned(engine, { ...plan, files: missing })) this.fetched.set(file.id, file);
   }
 }

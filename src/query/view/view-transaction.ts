@@ -6,8 +6,6 @@ import { PostgresRoute } from './postgres-route.js';
 import { Snapshot } from './snapshot.js';
 import { parseStatement, type Statement, targetsOf } from './statement.js';
 
-export type { ViewCursor } from './cursor.js';
-
 /** Answers the SELECTs of one postgres_fdw transaction, all from one snapshot of the catalog. */
 export class ViewTransaction {
   private readonly snapshot: Snapshot;

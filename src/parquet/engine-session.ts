@@ -1,0 +1,40 @@
+import { randomUUID } from 'node:crypto';
+import { totalmem } from 'node:os';
+import { resolve } from 'node:path';
+import type { DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
+
+const MAX_MEMORY_BYTES = 2 * 1024 ** 3;
+/** This optimizer answers from footers, which other writers get wrong. */
+export const DISABLED_OPTIMIZERS = 'statistics_propagation';
+
+export interface Session {
+  instance: DuckDBInstance;
+  connection: DuckDBConnection;
+  ownsInstance: boolean;
+}
+
+/** Half of the machine's memory, or of the container's. */
+export function memoryShareBytes(): number {
+  return Math.floor(Math.min(totalmem(), process.constrainedMemory() || Infinity) / 2);
+}
+
+export async function openSession(scratchDir: string): Promise<Session> {
+  const { DuckDBInstance } = await import('@duckdb/node-api');
+  const instance = await DuckDBInstance.create(':memory:', {
+    autoinstall_known_extensions: 'false',
+    autoload_known_extensions: 'false',
+    enable_external_file_cache: 'false',
+    memory_limit: `${Math.min(MAX_MEMORY_BYTES, memoryShareBytes())}B`,
+    temp_directory: resolve(scratchDir, `spill-${randomUUID()}`),
+    disabled_optimizers: DISABLED_OPTIMIZERS,
+  });
+  return connectTo(instance, true);
+}
+
+export async function connectTo(instance: DuckDBInstance, ownsInstance: boolean): Promise<Session> {
+  const connection = await instance.connect();
+  await connection.run(
+    `set TimeZone = 'UTC'; set Calendar = 'gregorian'; set enable_geoparquet_conversion = false`,
+  );
+  return { instance, connection, ownsInstance };
+}
