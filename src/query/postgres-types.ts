@@ -1,5 +1,5 @@
 import { parseType } from '../parquet/parse-type.js';
-import {baseName, childrenOf, type DataType} from '../parquet/types.js';
+import { baseName, childrenOf, type DataType } from '../parquet/types.js';
 
 const scalarTypes = new Map(
   Object.entries({

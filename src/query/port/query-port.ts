@@ -40,8 +40,8 @@ export async function startQueryPort(options: QueryPortOptions): Promise<QueryPo
     serving.add(served);
   });
   await once(server.listen(options.port, options.host), 'listening').catch((error: unknown) => {
-throw listenFailure('query', options.host, options.port, error);
-});
+    throw listenFailure('query', options.host, options.port, error);
+  });
   server.on('error', (error) => {
     options.log.warn({ error: error.message }, 'query port cannot accept a connection');
   });

@@ -45,7 +45,8 @@ export function shareDecimal(operands: readonly Operand[]): boolean {
 }
 
 export function decimalType({ whole, scale }: Digits): string {
-  if (whole + scale > MAX_DECIMAL_PRECISION) throw unsupported(`a numeric of more than ${MAX_DECIMAL_PRECISION} digits`);
+  if (whole + scale > MAX_DECIMAL_PRECISION)
+    throw unsupported(`a numeric of more than ${MAX_DECIMAL_PRECISION} digits`);
   return `decimal(${Math.max(whole + scale, 1)},${scale})`;
 }
 

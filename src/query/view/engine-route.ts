@@ -36,6 +36,6 @@ export async function* answerInEngine(
     if (error instanceof StatementError && !hasYielded) return false;
     throw asEvaluationError(error);
   } finally {
-    engine.close();
+    snapshot.disconnect(engine);
   }
 }

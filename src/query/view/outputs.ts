@@ -3,7 +3,7 @@ import type { Column } from '../../model.js';
 import { type Engine, StatementError, type TextRow } from '../../parquet/engine.js';
 import { parseType } from '../../parquet/parse-type.js';
 import { quoteName, shield, unshield } from '../../parquet/sql-text.js';
-import {baseName, childrenOf, type DataType, scalar} from '../../parquet/types.js';
+import { baseName, childrenOf, type DataType, scalar } from '../../parquet/types.js';
 import { sqlOf } from '../predicate/literals.js';
 import type { Operand } from '../predicate/operand.js';
 import { valueText } from './value-text.js';

@@ -9,10 +9,8 @@ import type { Column, ReadableFile } from '../../model.js';
 import { Engine } from '../../parquet/engine.js';
 import { scanSql } from '../../parquet/scan.js';
 import { fetchPlanned } from '../fetch-files.js';
+import { type EngineSlots, SLOT_BYTES } from './engine-slots.js';
 import type { HeldConnection } from './held-connection.js';
-
-/** For all the cursors of a transaction together. Sorts and groups spill to disk beyond it. */
-const MEMORY_LIMIT = '1GiB';
 
 /** What one table gives to a statement: these columns of the rows that meet a condition. */
 export interface TableRead {
@@ -28,7 +26,10 @@ export class Snapshot {
   private scratchDir: string | undefined;
   private engine: Promise<Engine> | undefined;
 
-  constructor(private readonly connection: HeldConnection) {}
+  constructor(
+    private readonly connection: HeldConnection,
+    private readonly slots: EngineSlots,
+  ) {}
 
   /** The table's columns, under the names that postgres_fdw knows them by. */
   async columnsOf(tableId: number, signal: AbortSignal): Promise<Column[]> {
@@ -42,9 +43,21 @@ export class Snapshot {
     return columns;
   }
 
-  /** A session of the shared engine, which the caller closes. */
+  /** A session of the shared engine, which the caller hands to `disconnect`. It may have to wait for a slot. */
   async connect(signal: AbortSignal): Promise<Engine> {
-    return (await (this.engine ??= this.openEngine())).connect(signal);
+    await this.slots.enter(this, signal);
+    try {
+      return await (await (this.engine ??= this.openEngine())).connect(signal);
+    } catch (error) {
+      this.slots.leave(this);
+      throw error;
+    }
+  }
+
+  /** An engine without sessions holds no data, so a transaction that sits idle keeps nobody waiting. */
+  disconnect(session: Engine): void {
+    this.slots.leave(this);
+    session.close();
   }
 
   /** The FROM and WHERE clauses of a read. Its files are fetched, but for those that the condition rules out. */
@@ -65,7 +78,7 @@ export class Snapshot {
   private async openEngine(): Promise<Engine> {
     this.scratchDir = await mkdtemp(join(tmpdir(), 'pg-metastore-view-'));
     const engine = await Engine.open({ scratchDir: this.scratchDir });
-    await engine.rows(`set memory_limit = '${MEMORY_LIMIT}'`);
+    await engine.rows(`set memory_limit = '${SLOT_BYTES}B'`);
     return engine;
   }
 
@@ -84,6 +97,7 @@ export class Snapshot {
   private async fetchMissing(engine: Engine, plan: ScanPlan): Promise<void> {
     const missing = plan.files.filter(({ id }) => !this.fetched.has(id));
     if (missing.length === 0) return;
-    for (const file of await fetchPlanned(engine, { ...plan, files: missing })) this.fetched.set(file.id, file);
+    for (const file of await fetchPlanned(engine, { ...plan, files: missing }))
+      this.fetched.set(file.id, file);
   }
 }

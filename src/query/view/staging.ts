@@ -71,7 +71,7 @@ export class Staging {
         await execute(db, `analyze ${name}`);
       }, signal);
     } finally {
-      engine.close();
+      this.snapshot.disconnect(engine);
     }
   }
 }

@@ -1,10 +1,13 @@
 import type { Database } from '../../db/database.js';
 import { BatchCursor, type Batches, type ViewCursor } from './cursor.js';
 import { answerInEngine } from './engine-route.js';
+import { EngineSlots } from './engine-slots.js';
 import { HeldConnection } from './held-connection.js';
 import { PostgresRoute } from './postgres-route.js';
 import { Snapshot } from './snapshot.js';
 import { parseStatement, type Statement, targetsOf } from './statement.js';
+
+const PROCESS_SLOTS = new EngineSlots();
 
 /** Answers the SELECTs of one postgres_fdw transaction, all from one snapshot of the catalog. */
 export class ViewTransaction {
@@ -12,14 +15,17 @@ export class ViewTransaction {
   private readonly postgresRoute: PostgresRoute;
   private readonly cursors = new Set<ViewCursor>();
 
-  private constructor(private readonly connection: HeldConnection) {
-    this.snapshot = new Snapshot(connection);
+  private constructor(
+    private readonly connection: HeldConnection,
+    slots: EngineSlots,
+  ) {
+    this.snapshot = new Snapshot(connection, slots);
     this.postgresRoute = new PostgresRoute(connection, this.snapshot);
   }
 
   /** Holds one of the pool's connections until `close`. Stopping a statement borrows a second for a moment. */
-  static async begin(db: Database): Promise<ViewTransaction> {
-    return new ViewTransaction(await HeldConnection.begin(db));
+  static async begin(db: Database, slots = PROCESS_SLOTS): Promise<ViewTransaction> {
+    return new ViewTransaction(await HeldConnection.begin(db), slots);
   }
 
   /** The work starts with the first fetch. The signal stops it at any time in the cursor's life. */
