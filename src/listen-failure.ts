@@ -1,7 +1,12 @@
 import { errorField, MetastoreError, messageOf, SqlState } from './errors.js';
 
 /** Why one of the worker's ports did not open, in terms of the options that choose it. */
-export function listenFailure(kind: 'HTTP' | 'query', host: string, port: number, cause: unknown): MetastoreError {
+export function listenFailure(
+  kind: 'HTTP' | 'query',
+  host: string,
+  port: number,
+  cause: unknown,
+): MetastoreError {
   const option = `--${kind.toLowerCase()}`;
   const detail = `Listening on port ${port} of ${host} failed: ${messageOf(cause)}.`;
   if (errorField(cause, 'code') === 'EADDRINUSE') {

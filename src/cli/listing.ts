@@ -25,8 +25,8 @@ export function printTable<Item>(records: Records<Item>, layout: Layout<Item>): 
   const columns = fields.map((name) => ({ name, type: layout[name] === 'number' ? 'int64' : 'varchar' }));
   const toRow = (record: Item): Row => fields.map((field) => String(record[field] ?? ''));
   async function* batches(): AsyncIterable<Row[]> {
-for await (const batch of inBatches(records, BATCH_SIZE)) yield batch.map(toRow);
-}
+    for await (const batch of inBatches(records, BATCH_SIZE)) yield batch.map(toRow);
+  }
   return printRows({ columns, batches: batches() }, formatTable);
 }
 
@@ -34,7 +34,7 @@ for await (const batch of inBatches(records, BATCH_SIZE)) yield batch.map(toRow)
 export async function printJsonArray(records: Records<unknown>, before = '', after = ''): Promise<void> {
   let isFirst = true;
   for await (const batch of inBatches(records, BATCH_SIZE)) {
-const lines = batch.map((record) => JSON.stringify(record));
+    const lines = batch.map((record) => JSON.stringify(record));
     await write(`${isFirst ? `${before}[` : ','}\n${lines.join(',\n')}`);
     isFirst = false;
   }

@@ -74,7 +74,9 @@ function describe(result: VacuumResult, jobId: number): string[] {
 /** Nothing, unless the job left files in the fail-safe. */
 export function describeHold({ held_until, bytes_held = 0 }: Partial<VacuumResult>, jobId: number): string[] {
   const undo = `"pg-metastore undo ${jobId}" reverses this`;
-  return held_until ? [`The fail-safe holds ${size(bytes_held)} until ${held_until}. Till then, ${undo}.`] : [];
+  return held_until
+    ? [`The fail-safe holds ${size(bytes_held)} until ${held_until}. Till then, ${undo}.`]
+    : [];
 }
 
 function remarks({ tables = [], left_files, note }: VacuumResult, jobId: number): string[] {

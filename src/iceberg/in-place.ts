@@ -1,6 +1,6 @@
 import type { Column, LaidOutColumn, Layout } from '../model.js';
 import { parseType } from '../parquet/parse-type.js';
-import {childrenOf, type DataType} from '../parquet/types.js';
+import { childrenOf, type DataType } from '../parquet/types.js';
 import { primitiveName, publishedType } from './schema.js';
 
 /** Iceberg's `schema.name-mapping.default`: the field id for each name in files that have no ids. */

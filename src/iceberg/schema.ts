@@ -1,6 +1,6 @@
 import type { Column } from '../model.js';
 import { parseType } from '../parquet/parse-type.js';
-import {type DataType, mapLeaves, scalar} from '../parquet/types.js';
+import { type DataType, mapLeaves, scalar } from '../parquet/types.js';
 
 interface IcebergField {
   id: number;

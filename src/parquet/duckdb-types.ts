@@ -2,7 +2,7 @@ import type { DuckDBType } from '@duckdb/node-api';
 import { MetastoreError, SqlState } from '../errors.js';
 import { parseType } from './parse-type.js';
 import { quoteName } from './sql-text.js';
-import {type DataType, mapLeaves, scalar} from './types.js';
+import { type DataType, mapLeaves, scalar } from './types.js';
 
 const duckDbNames = new Map(
   Object.entries({

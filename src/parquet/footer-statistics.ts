@@ -5,7 +5,7 @@ import type { Engine } from './engine.js';
 import { parseType } from './parse-type.js';
 import { pathList } from './sql-text.js';
 import { type Aggregates, AGGREGATES_PER_COLUMN, type FileGroup } from './statistics.js';
-import {baseName, childrenOf} from './types.js';
+import { baseName, childrenOf } from './types.js';
 
 /**
  * The aggregates of each column whose footers state them exactly, in every row group of every file.

@@ -7,6 +7,8 @@ import type { SourceFile } from '../model.js';
 import { MalformedFooter, ThriftReader } from './thrift.js';
 
 const MAX_FOOTER_BYTES = 64 * 1024 ** 2;
+/** Each takes a few bytes of a footer, and hundreds in memory. */
+const MAX_FIELDS = 100_000;
 const MAX_NESTING_LEVELS = 64;
 /** DuckDB's time to open a column doubles with each of these levels, and cannot be interrupted. */
 const MAX_LIST_LEVELS = 16;
@@ -81,7 +83,9 @@ function parseFooter(file: SourceFile, bytes: Buffer, fileSizeBytes: number): Fo
   reader.struct({
     2: () => {
       const elements: SchemaElement[] = [];
-      const schema = reader.capture(() => reader.list(() => elements.push(readSchemaElement(reader))));
+      const schema = reader.capture(() =>
+        reader.list(() => checkFieldCount(file, elements.push(readSchemaElement(reader)) - 1)),
+      );
       footer.schemaHash = createHash('sha256').update(schema).digest('hex');
       footer.columns = toColumns(elements).map((column) => ({ ...checkDepth(file, column), sizeBytes: 0 }));
     },
@@ -92,6 +96,14 @@ function parseFooter(file: SourceFile, bytes: Buffer, fileSizeBytes: number): Fo
   });
   if (footer.columns.length === 0) throw new MalformedFooter('it has no schema');
   return footer;
+}
+
+function checkFieldCount(file: SourceFile, fieldCount: number): void {
+  if (fieldCount <= MAX_FIELDS) return;
+  throw new MetastoreError(SqlState.pastLimit, `file "${file.name}" has too many fields`, {
+    detail: `Its schema has more than ${MAX_FIELDS}, counting nested ones.`,
+    hint: 'Write the file with fewer columns.',
+  });
 }
 
 function checkDepth(file: SourceFile, column: FooterColumn): FooterColumn {

@@ -7,7 +7,7 @@ import type { SchemaElement } from './footer-schema.js';
 import { type Footer, readFooter } from './footer.js';
 import type { SourceColumn, SourceFile } from '../model.js';
 import { parquetSource } from './sql-text.js';
-import {baseName, type DataType, mapLeaves, MAX_DECIMAL_PRECISION, printType, scalar} from './types.js';
+import { baseName, type DataType, mapLeaves, MAX_DECIMAL_PRECISION, printType, scalar } from './types.js';
 
 export interface InspectedFile extends SourceFile {
   footer: Footer;

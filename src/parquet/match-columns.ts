@@ -1,7 +1,7 @@
 import { MetastoreError, SqlState } from '../errors.js';
 import type { Column, SourceColumn } from '../model.js';
 import { parseType } from './parse-type.js';
-import type {DataType} from './types.js';
+import type { DataType } from './types.js';
 import { type Fit, fitOf } from './widening.js';
 
 const MAX_SHOWN_CHARACTERS = 200;

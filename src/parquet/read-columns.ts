@@ -4,7 +4,7 @@ import { inspectFiles } from './inspect.js';
 import { repairInt96 } from './int96.js';
 import type { SourceColumn, SourceFile } from '../model.js';
 import { parseType } from './parse-type.js';
-import {printType} from './types.js';
+import { printType } from './types.js';
 
 /** The columns of a new table that this file would load into. */
 export async function readColumns(engine: Engine, source: SourceFile): Promise<SourceColumn[]> {

@@ -74,4 +74,3 @@ export function printType(type: DataType): string {
 function printField({ name, type }: Field): string {
   return `${/^[a-z_][a-z0-9_]*$/.test(name) ? name : quoteName(name)}: ${printType(type)}`;
 }
-

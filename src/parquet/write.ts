@@ -7,7 +7,7 @@ import type { Column, DataFile, WriteOptions } from '../model.js';
 import { parseType } from './parse-type.js';
 import { quoteText } from './sql-text.js';
 import { measureFiles } from './statistics.js';
-import {childrenOf, type DataType} from './types.js';
+import { childrenOf, type DataType } from './types.js';
 
 const TARGET_FILE_BYTES = 512 * 1024 ** 2;
 /** A row group is built in memory, and a file can end only between two of them. */

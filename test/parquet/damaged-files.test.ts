@@ -4,18 +4,13 @@ import fc from 'fast-check';
 import { Engine } from '../../src/parquet/engine.js';
 import { prepareLoad } from '../../src/parquet/prepare-load.js';
 import { readColumns } from '../../src/parquet/read-columns.js';
+import { withFooter } from '../support/parquet.js';
 import { columnsOf, useEngine } from './fixture.js';
 
 const fixture = useEngine();
 const columns = columnsOf({ n: 'int64', s: 'list<varchar>' });
 const select = `select range as n, ['a' || range] as s from range(100)`;
 const soundBytes = async () => readFile((await fixture.file(select, 'sound.parquet')).localPath);
-
-function withFooter(footer) {
-  const length = Buffer.alloc(4);
-  length.writeUInt32LE(footer.length);
-  return Buffer.concat([Buffer.from('PAR1'), footer, length, Buffer.from('PAR1')]);
-}
 
 test.each([
   ['empty', () => ''],

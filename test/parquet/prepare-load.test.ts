@@ -5,7 +5,7 @@ import { makeData, makeVector, Decimal, Null, TimestampNanosecond } from 'apache
 import { parseType } from '../../src/parquet/parse-type.js';
 import { prepareLoad } from '../../src/parquet/prepare-load.js';
 import { readColumns } from '../../src/parquet/read-columns.js';
-import {printType} from '../../src/parquet/types.js';
+import { printType } from '../../src/parquet/types.js';
 import { columnsOf, useEngine } from './fixture.js';
 
 const fixture = useEngine();

@@ -35,3 +35,10 @@ export async function readParquet(bytesOrPath: Uint8Array | string): Promise<Rec
     Object.fromEntries(names.map((name, index) => [name, columns[index]?.get(row) as unknown])),
   );
 }
+
+/** A file of nothing but this footer. */
+export function withFooter(footer) {
+  const length = Buffer.alloc(4);
+  length.writeUInt32LE(footer.length);
+  return Buffer.concat([Buffer.from('PAR1'), footer, length, Buffer.from('PAR1')]);
+}

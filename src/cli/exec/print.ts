@@ -3,7 +3,7 @@ import type { Metastore } from '../../client/metastore.js';
 import { printTable } from '../listing.js';
 import { printJson, printLines, printMessage } from '../output.js';
 import { waitWithProgress } from '../run-job.js';
-import {describeHold, reportVacuum, type VacuumResult} from '../vacuum-report.js';
+import { describeHold, reportVacuum, type VacuumResult } from '../vacuum-report.js';
 import type { Procedure, Statement } from './statement.js';
 
 const RESULT_COLUMNS: Record<Exclude<Procedure, 'remove_orphan_files'>, string[]> = {

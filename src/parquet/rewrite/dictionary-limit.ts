@@ -3,7 +3,7 @@ import type { Engine } from '../engine.js';
 import { parseType } from '../parse-type.js';
 import { scanSql } from '../scan.js';
 import { quoteName } from '../sql-text.js';
-import {childrenOf} from '../types.js';
+import { childrenOf } from '../types.js';
 
 /** DuckDB's own limit, as a share of a row group's rows. */
 const DEFAULT_SHARE = 1 / 5;
