@@ -1,0 +1,92 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { cp, mkdtemp, readFile, realpath, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { gunzipSync } from 'node:zlib';
+import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { openDatabase } from '../../src/db/database.js';
+import { createRoles } from '../../src/db/roles.js';
+import { Metastore, migrate } from '../../src/index.js';
+import { asSuperuser, connect, uniqueName } from '../support/catalog.js';
+import { psql, until } from '../support/lake.js';
+import { postgresUrl } from '../support/servers.js';
+import { startWorkerProcess } from '../support/worker.js';
+import { readHistory, readSales } from './reading.js';
+
+const HERE = fileURLToPath(new URL('.', import.meta.url));
+const versions = readdirSync(HERE).filter((name) => /^\d/.test(name));
+
+// The tests of a version run in order, on one restored catalog.
+describe.each(versions)('the catalog that version %s stored', (version) => {
+  const stored = (name) => join(HERE, version, name);
+  const expected = JSON.parse(readFileSync(stored('expected.json'), 'utf8'));
+  const name = uniqueName('restored');
+  const url = postgresUrl(name);
+  let root, db, catalog, metastore, worker;
+
+  beforeAll(async () => {
+    root = await realpath(await mkdtemp(join(tmpdir(), 'metastore-upgrade-')));
+    await cp(stored('lake'), root, { recursive: true });
+    await asSuperuser((server) => server.rows(`create database ${name}`));
+    db = openDatabase({ connectionString: url, applicationName: 'test' });
+    await createRoles(db);
+    const dump = gunzipSync(await readFile(stored('catalog.sql.gz'))).toString();
+    await psql(url, dump.replaceAll(expected.root, root));
+    [catalog, metastore] = await Promise.all([connect(url), Metastore.connect(url)]);
+  });
+
+  afterAll(async () => {
+    await Promise.all([worker?.kill(), db.destroy(), catalog?.close(), metastore?.close()]);
+    await asSuperuser((server) => server.rows(`drop database ${name} with (force)`));
+    await rm(root, { recursive: true });
+  });
+
+  const currentIds = () => catalog.column('select id from sales order by id');
+
+  test('is refused if a migration that it has was edited since', async () => {
+    const flip = `update metastore_private.installed set checksum = reverse(checksum) where name = '0001_catalog.sql'`;
+    await catalog.rows(flip);
+    await expect(migrate(url)).rejects.toMatchObject({
+      code: '55000',
+      detail: 'It has migration 0001_catalog.sql, which this version has with other contents.',
+    });
+    await catalog.rows(flip);
+  });
+
+  test('migrates, and reads every kept snapshot and its tag as before', async () => {
+    expect(await migrate(url)).toMatchObject({ reloadedFunctions: true });
+    expect(await readHistory(db, metastore)).toEqual(expected.kept);
+    expect(await readSales(db, { tag: 'compacted' })).toEqual(expected.tagged);
+  });
+
+  test('has its queued load finished and published, its schedule run, and its view served', async () => {
+    worker = await startWorkerProcess(url, {}, { queryPort: 0 });
+    const { snapshot_id: snapshotId } = await catalog.call('wait($1)', [expected.queuedJob]);
+    await until(() => catalog.value('select last_job_id from metastore.schedules'));
+    await until(() => catalog.value('select bool_and(finished_at is not null) from metastore.jobs'));
+    expect(await metastore.problems()).toEqual([]);
+    expect(await metastore.schedules()).toMatchObject([{ name: 'weekly', last_state: 'done' }]);
+
+    const location = await catalog.value('select metadata_location from metastore.iceberg_tables');
+    const metadata = JSON.parse(await readFile(fileURLToPath(location), 'utf8'));
+    expect(metadata['current-snapshot-id']).toBe(snapshotId);
+    expect(await currentIds()).toEqual([1, 3, 4, 6, 7, 8, 13, 14, 15, 16]);
+  });
+
+  test('has its expiry and its vacuum undone', async () => {
+    expect(await catalog.run('undo($1)', [expected.expiryJob])).toMatchObject({ rows: 4 });
+    expect(await currentIds()).toEqual([1, 3, 4, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16]);
+
+    expect(await metastore.failSafe()).toMatchObject([{ job_id: expected.vacuumJob }]);
+    await catalog.run('undo($1)', [expected.vacuumJob]);
+    expect(await readHistory(db, metastore)).toMatchObject(expected.beforeVacuum);
+    expect(await metastore.failSafe()).toEqual([]);
+  });
+
+  test('passes a deep verification', async () => {
+    const result = await catalog.run('verify(deep => true)');
+    expect(result).toMatchObject({ problems: 0, tables: 1, deep: true });
+    expect(result.files).toBeGreaterThan(0);
+  });
+});
