@@ -11,7 +11,7 @@ begin
     return submit_table_job('truncate_table', table_name, '{}', p_lane => 'write');
   end if;
   v_job_id := record_job('truncate_table', v_table.id, jsonb_build_object('table_name', table_name));
-  raise notice 'removed % rows from table "%"', commit_truncate(v_job_id) ->> 'rows', table_name_of(v_table.id)
+  raise notice 'removed % from table "%"', counted(commit_truncate(v_job_id) ->> 'rows', 'row'), table_name_of(v_table.id)
     using hint = 'Older snapshots still have them, until metastore.vacuum_table() trims those.';
   return finish_job(v_job_id);
 end $$;

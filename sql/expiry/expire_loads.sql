@@ -30,18 +30,19 @@ create or replace function metastore_private.announce_expiry(p_job_id bigint, p_
 language plpgsql as $$
 declare
   v_per_table text := (
-    select string_agg(format('%s live rows from table "%s"', t ->> 'rows', t ->> 'table_name'), ', ')
+    select string_agg(format('%s from table "%s"', counted(t ->> 'rows', 'live row'), t ->> 'table_name'), ', ')
     from jsonb_array_elements(p_result -> 'tables') t);
+  v_snapshots text := counted(p_result ->> 'snapshots', 'snapshot');
 begin
   if (p_result ->> 'dry_run')::boolean then
-    raise notice 'dry run: expiring % snapshots would remove %', p_result ->> 'snapshots', coalesce(v_per_table, '0 live rows')
-      using hint = format('SELECT * FROM metastore.job_files(%s); lists the %s files.', p_job_id, p_result ->> 'files');
+    raise notice 'dry run: expiring % would remove %', v_snapshots, coalesce(v_per_table, '0 live rows')
+      using hint = format('SELECT * FROM metastore.job_files(%s); lists the %s.', p_job_id, counted(p_result ->> 'files', 'file'));
   elsif (p_result ->> 'snapshots')::bigint = 0 then
     raise notice 'no snapshot was expired, and 0 live rows were removed' using hint = 'See the view metastore.snapshots.';
   else
-    raise notice 'expired % snapshots and removed %. To undo: SELECT metastore.undo(%);',
-      p_result ->> 'snapshots', coalesce(v_per_table, '0 live rows'), p_job_id
-      using hint = format('Undo works until metastore.delete_expired_files() deletes the %s scheduled files.', p_result ->> 'files');
+    raise notice 'expired % and removed %. To undo: SELECT metastore.undo(%);',
+      v_snapshots, coalesce(v_per_table, '0 live rows'), p_job_id
+      using hint = format('Undo works until metastore.delete_expired_files() deletes the %s.', counted(p_result ->> 'files', 'scheduled file'));
   end if;
 end $$;
 

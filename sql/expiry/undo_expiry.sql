@@ -41,7 +41,7 @@ begin
   select changed_file_totals(p_job_id)
     || jsonb_build_object('rows', coalesce(sum(rows), 0), 'snapshots', cardinality(v_restored_ids), 'snapshot_id', v_snapshot_id)
   into v_result from undone;
-  raise notice 'undid job %: % rows are back', p_expired_by, v_result ->> 'rows';
+  raise notice 'undid job %: % came back', p_expired_by, counted(v_result ->> 'rows', 'row');
   return finish_job(p_job_id, v_result);
 end $$;
 

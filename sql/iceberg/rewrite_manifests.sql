@@ -1,8 +1,3 @@
-create or replace function metastore_private.manifest_count(p_table_id bigint) returns bigint
-language sql stable as $$
-  select count(*) from metastore_private.iceberg_file where table_id = p_table_id and kind = 'manifest' and end_snapshot is null
-$$;
-
 -- How many manifests there are, and how many there would be after a merge.
 create or replace function metastore_private.plan_manifest_merge(p_job_id bigint, p_table_id bigint, p_entries_per_manifest bigint)
 returns table (manifests bigint, merged bigint)

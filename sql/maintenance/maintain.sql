@@ -91,7 +91,7 @@ language sql stable as $$
     from jsonb_array_elements(parent.plan -> 'steps') with ordinality as s (step, n)
     left join metastore_private.job j on j.job_id = (step ->> 'job_id')::bigint
   ) else (
-    select jsonb_agg(jsonb_build_object('action', action, 'ran', due > 0, 'reason', format('Due in %s of %s tables.', due, tables)) order by n)
+    select jsonb_agg(jsonb_build_object('action', action, 'ran', due > 0, 'reason', format('Due in %s of %s.', due, metastore_private.counted(tables, 'table'))) order by n)
     from unnest(metastore_private.maintenance_actions()) with ordinality as a (action, n), lateral (
       select count(*) as tables, count(*) filter (where result -> 'actions' @> jsonb_build_array(jsonb_build_object('action', action, 'ran', true))) as due
       from metastore_private.job where parent_job_id = p_job_id) counted

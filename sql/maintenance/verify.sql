@@ -53,7 +53,8 @@ language sql stable as $$
     from metastore_private.visible_files(p_table_id, (select metastore_private.current_snapshot_id()))
     having not exists (select from metastore_private.table_expiry where table_id = p_table_id and not is_purged)
   )
-  select format('pga_table_stats has %s rows in %s bytes, and the files have %s in %s.', s.record_count, s.file_size_bytes, rows, bytes)
+  select format('pga_table_stats has %s in %s bytes, and the files have %s in %s.',
+    metastore_private.counted(s.record_count, 'row'), s.file_size_bytes, rows, bytes)
   from live left join axe_catalog.pga_table_stats s on s.table_id = p_table_id
   where (s.record_count, s.file_size_bytes) is distinct from (rows, bytes)
   union all

@@ -25,7 +25,7 @@ test('maintain prints each action with its reason', async () => {
     /^rewrite_data_files +skipped +It was not asked for\.\n(.*\n){4}Nothing was due\.\n$/,
   );
   expect(await lake.snapshotKeys(table)).toHaveLength(2);
-  expect(await cli.succeed('maintain')).toMatch(/^rewrite_data_files +ran +Due in 1 of 1 tables\./);
+  expect(await cli.succeed('maintain')).toMatch(/^rewrite_data_files +ran +Due in 1 of 1 table\./);
   expect(await lake.snapshotKeys(table)).toHaveLength(1);
 });
 

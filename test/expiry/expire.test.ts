@@ -104,6 +104,15 @@ describe('id lists', () => {
 });
 
 describe('an expiry', () => {
+  test('counts one of a thing in the singular', async () => {
+    const table = await lake.table();
+    await lake.expire(await lake.load(table, 1));
+    expect(lake.notices.at(-1)).toMatchObject({
+      message: expect.stringContaining('expired 1 snapshot and removed 1 live row from'),
+      hint: expect.stringContaining('the 1 scheduled file.'),
+    });
+  });
+
   test('takes the rows from time travel too, and touches neither storage nor statistics', async () => {
     const table = await lake.table();
     const [first, second] = [await lake.load(table, 1, 2), await lake.load(table, 3)];

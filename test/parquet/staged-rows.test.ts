@@ -53,16 +53,17 @@ test.each([
   ['timestamp', 'timestamp_ns', '9999-01-02T03:04:05'],
   ['timestamp', 'timestamp', '294276-01-01T00:00:00'],
   ['timetz', 'timetz', '12:00:00+03'],
-  ['interval', 'interval', '0 -1 0'],
-  ['interval', 'interval', '0 0 1'],
-  ['interval', 'interval', '0 0 108000000000'],
+  ['interval', 'interval', '1 -2 0', 'is 1 month -2 days.'],
+  ['interval', 'interval', '0 0 1', 'is 00:00:00.000001.'],
+  ['interval', 'interval', '0 0 -1500000', 'is -00:00:01.5.'],
+  ['interval', 'interval', '0 0 90000000000', 'is 25:00:00.'],
   ['varchar', 'json', '{'],
   ['varchar', 'uuid', 'nope'],
-])('%s into %s refuses %s', async (from, to, text) => {
+])('%s into %s refuses %s', async (...[from, to, text, shown = text]) => {
   const refusal = {
     code: '42804',
     message: expect.stringContaining('"v"'),
-    detail: expect.stringContaining(text),
+    detail: expect.stringContaining(shown),
   };
   await expect(convert([[text]], { v: from }, { v: to })).rejects.toMatchObject(refusal);
   await expect(
