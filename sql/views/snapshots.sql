@@ -6,6 +6,9 @@ select s.snapshot_id, s.snapshot_time, k.display_name as table_name, s.operation
     when t.trimmed_by is not null then 'trimmed'
     -- Its table has been vacuumed away.
     when t.table_id is null and metastore_private.is_load(s.operation) then 'trimmed'
+    when t.table_id is not null and not metastore_private.is_load(s.operation) and not exists (
+      select from axe_catalog.pga_table p
+      where p.table_id = t.table_id and metastore_private.is_visible_at(p.begin_snapshot, p.end_snapshot, s.snapshot_id)) then 'removed'
     else 'readable'
   end as state,
   s.job_id

@@ -1,7 +1,8 @@
 import pMap from 'p-map';
+import { commitAdoption, logNewerFiles, logStrandedFiles, tablesOnStorage } from '../catalog/adoption.js';
 import { BATCH_FILES } from '../catalog/deletion-queues.js';
 import { logFiles } from '../catalog/jobs.js';
-import { commitAdoption, listedFiles, logNewerFiles, tablesOnStorage } from '../catalog/sweeps.js';
+import { listedFiles } from '../catalog/sweeps.js';
 import { describeTable } from '../catalog/tables.js';
 import { inBatches } from '../concurrency.js';
 import type { Storage } from '../storage/storage.js';
@@ -18,7 +19,10 @@ export const adoptStorage: Action<{ storageId: number }> = async (job) => {
   for (const tableId of await tablesOnStorage(attempt, plan.storageId))
     await logMissingFiles(job, storage.files, tableId);
   for await (const files of inBatches(storage.files.list('tables/'), BATCH_FILES)) {
-    await logNewerFiles(attempt, plan.storageId, files);
+    await logNewerFiles(attempt, plan.storageId, marker.generation, files);
+  }
+  for await (const files of inBatches(storage.files.list('.failsafe/'), BATCH_FILES)) {
+    await logStrandedFiles(attempt, plan.storageId, files);
   }
   return commitAdoption(attempt, plan.storageId, marker.generation);
 };

@@ -1,5 +1,4 @@
-import type { StoredFile } from '../storage/storage.js';
-import type { Attempt, JobResult } from './attempt.js';
+import type { Attempt } from './attempt.js';
 
 /** Only an `orphan` gets the fail-safe. */
 export type SweepKind = 'orphan' | 'leftover' | 'dropped';
@@ -50,10 +49,6 @@ export function uploadIsDead(attempt: Attempt, storageId: number, key: string): 
   return attempt.step.value('upload_is_dead', storageId, key);
 }
 
-export function tablesOnStorage(attempt: Attempt, storageId: number): Promise<number[]> {
-  return attempt.step.values('tables_on_storage', storageId);
-}
-
 /** Every data and delete file that the catalog lists for a table. */
 export async function* listedFiles(
   attempt: Attempt,
@@ -70,13 +65,4 @@ export async function* listedFiles(
     yield files;
     afterPath = last.path;
   }
-}
-
-export function logNewerFiles(attempt: Attempt, storageId: number, files: StoredFile[]): Promise<void> {
-  const [keys, sizes] = [files.map((file) => file.key), files.map((file) => file.sizeBytes)];
-  return attempt.step.value('log_newer_files', storageId, keys, sizes);
-}
-
-export function commitAdoption(attempt: Attempt, storageId: number, generation: number): Promise<JobResult> {
-  return attempt.step.value('commit_adoption', storageId, generation);
 }

@@ -117,6 +117,8 @@ export interface PublishResult extends JobResult {
 export interface AdoptionResult extends JobResult {
   missing_files: number;
   newer_files: number;
+  /** In the fail-safe, and unknown to the catalog. */
+  stranded_files: number;
   dry_run: boolean;
 }
 
@@ -166,7 +168,7 @@ export interface Snapshot {
   operation: string;
   rows: number;
   files: number;
-  state: 'readable' | 'trimmed' | 'expired';
+  state: 'readable' | 'trimmed' | 'expired' | 'removed';
 }
 
 export interface DataFile {

@@ -63,6 +63,7 @@ export interface Storage {
   keepsDeletedBytes(): Promise<boolean>;
   /** Undefined where space has no known limit. */
   freeBytes(): Promise<number | undefined>;
+  /** Multipart uploads on S3; on disk, the drafts that interrupted writes left at the root. */
   listUnfinishedUploads(prefix: string): AsyncIterable<UnfinishedUpload>;
   abortUpload(upload: UnfinishedUpload): Promise<void>;
   close(): void;

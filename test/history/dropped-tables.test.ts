@@ -22,6 +22,28 @@ describeOnBothStorages('removed tables', (on) => {
     return found;
   }
 
+  test('a snapshot is readable only if its table was there', async () => {
+    const table = await lake.table();
+    const [first] = [await lake.load(table, 1), await lake.load(table, 2)];
+    await lake.call('remove_table($1)', [table]);
+    await lake.expire(first);
+    await lake.call('undrop_table($1)', [table]);
+
+    const snapshots = await lake.rows('select * from metastore.snapshots where table_name = $1 order by 1', [
+      table,
+    ]);
+    expect(snapshots.map(({ state }) => state).join()).toBe(
+      'readable,expired,readable,removed,removed,readable',
+    );
+    for (const { snapshot_id: id, state } of snapshots) {
+      const code = await lake.snapshotKeys(table, id).then(
+        () => null,
+        (error) => error.code,
+      );
+      expect(code).toBe(state === 'readable' ? null : '55000');
+    }
+  });
+
   test('a vacuum leaves no file, row or grant, and frees the name', async () => {
     const { table } = await lake.tableWithHistory();
     const [{ table_id: tableId, proxy }] = await lake.rows(

@@ -59,4 +59,41 @@ describeOnBothStorages('a catalog restored from a backup', (on) => {
     await restored.run(`copy_table($1, 'select 5 as id')`, [table]);
     expect(await lake.rowsOf(todaysKeys)).toEqual([{ id: 4 }]);
   });
+
+  // The rest is decided in the catalog, whatever the storage.
+  if (on !== 'disk') return;
+
+  test('lists the files in the fail-safe that it does not know', async () => {
+    lake = await createLake({ on });
+    const [earlier, later] = [await lake.tableWithHistory(), await lake.tableWithHistory()];
+    await lake.run('vacuum_table($1, 0)', [earlier.table]);
+    const [known, backup] = [await lake.heldKeys(), await dump(lake.url)];
+    await lake.run('vacuum_table($1, 0)', [later.table]);
+    const unknown = (await lake.heldKeys()).filter((key) => !known.includes(key));
+    await restore(backup);
+
+    expect(await restored.run(`adopt_storage('lake')`)).toMatchObject({ stranded_files: 1, newer_files: 0 });
+    expect(await restored.rows('select outcome, uri from metastore.job_files() order by 1')).toEqual([
+      { outcome: 'missing', uri: lake.root.uri + later.oldKeys[0] },
+      { outcome: 'stranded', uri: lake.root.uri + unknown[0] },
+    ]);
+  });
+
+  test('lists and keeps the files of a job that was running during the backup', async () => {
+    lake = await createLake({ on });
+    const table = await lake.table();
+    const hold = await lake.worker.holdAt('written');
+    const load = await lake.call(`copy_table($1, 'select 1 as id')`, [table]);
+    await hold.reached;
+    const backup = await dump(lake.url);
+    await hold.release();
+    await lake.call('wait()');
+    const committed = await lake.snapshotKeys(table);
+    await restore(backup);
+
+    expect(await restored.run(`adopt_storage('lake')`)).toMatchObject({ newer_files: 1 });
+    await restored.rows('select metastore_private.retire_worker($1)', [lake.worker.id]);
+    await restored.call('wait($1)', [load]);
+    expect(await lake.storedKeys(table)).toEqual(expect.arrayContaining(committed));
+  });
 });

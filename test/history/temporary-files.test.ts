@@ -1,7 +1,8 @@
-import { mkdir, readdir, writeFile } from 'node:fs/promises';
+import { randomUUID } from 'node:crypto';
+import { mkdir, readdir, utimes, writeFile } from 'node:fs/promises';
 import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { afterEach, expect, test } from '@jest/globals';
+import { afterEach, describe, expect, test } from '@jest/globals';
 import { createLake, describeOnBothStorages } from '../support/lake.js';
 
 describeOnBothStorages('what killed jobs leave', (on) => {
@@ -52,5 +53,21 @@ describeOnBothStorages('what killed jobs leave', (on) => {
     await running.hold.release();
     await running.loader.call('wait()');
     expect(await lake.ids(running.table)).toEqual([1]);
+  });
+});
+
+describe('the draft of a marker', () => {
+  let lake;
+  afterEach(() => lake.close());
+
+  test('goes once it is too old to be in use, and no other file at the root does', async () => {
+    lake = await createLake();
+    const [old, fresh, other] = [`.${randomUUID()}.tmp`, `.${randomUUID()}.tmp`, '.notes.tmp'];
+    for (const key of [old, fresh, other]) await lake.root.put(key, 'x');
+    for (const key of [old, other]) await utimes(join(lake.dir, 'lake', key), 0, 0);
+
+    await lake.run('cleanup()');
+    expect(await lake.keysWith('deleted')).toEqual([old]);
+    expect(await lake.root.keys()).toEqual([fresh, other, '.pg-metastore.json'].sort());
   });
 });

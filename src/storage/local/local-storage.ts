@@ -14,6 +14,7 @@ import {
   pruneDirectories,
   syncPath,
 } from './directories.js';
+import { abandonedDrafts, removeDraft } from './drafts.js';
 import { listFiles } from './list.js';
 import { moveFiles } from './move.js';
 import { storeFile, writeAtomically } from './write.js';
@@ -115,12 +116,12 @@ export class LocalStorage implements Storage {
     return bavail * bsize;
   }
 
-  listUnfinishedUploads(): AsyncIterable<UnfinishedUpload> {
-    return Readable.from([]);
+  listUnfinishedUploads(prefix: string): AsyncIterable<UnfinishedUpload> {
+    return prefix === '' ? attemptListing(this.uri, abandonedDrafts(this.root)) : Readable.from([]);
   }
 
-  abortUpload(): Promise<void> {
-    return Promise.resolve();
+  abortUpload({ key }: UnfinishedUpload): Promise<void> {
+    return attempt('delete', this.uri + key, () => removeDraft(this.root, key));
   }
 
   close(): void {

@@ -1,8 +1,8 @@
-import { randomUUID } from 'node:crypto';
 import { constants, copyFile, link, open, rename, rm } from 'node:fs/promises';
 import { codeOf } from '../failures.js';
 import { parentPrefix, requireKey } from '../keys.js';
 import { Directories, inspect, syncPath } from './directories.js';
+import { newDraftName } from './drafts.js';
 
 const NO_HARD_LINKS = new Set<string | undefined>(['EPERM', 'ENOTSUP', 'ENOSYS']);
 
@@ -27,7 +27,7 @@ export async function writeAtomically(
 ): Promise<boolean> {
   const directories = new Directories(root);
   const prefix = parentPrefix(requireKey(key));
-  const draft = `${root}${prefix}.${randomUUID()}.tmp`;
+  const draft = root + prefix + newDraftName();
   const handle = await directories.writeIn(prefix, () => open(draft, 'wx'));
   try {
     await handle.writeFile(content);
