@@ -97,8 +97,7 @@ create or replace function metastore_private.finish_purge(p_job_id bigint, p_tab
 language plpgsql as $$
 declare
   v_expiries bigint[] := expiries_of(p_job_id);
-  v_has_failures boolean := exists (
-    select from job_file_batch where job_id = p_job_id and outcome = 'failed' and table_name = table_name_of(p_table_id));
+  v_has_failures boolean := has_logged(p_job_id, p_table_id, 'failed');
 begin
   perform lock_history();
   if not v_has_failures and exists (
@@ -108,9 +107,7 @@ begin
   end if;
   perform close_column_gaps(p_job_id, p_table_id);
   -- Purged files took the place of others without a snapshot, and Iceberg needs one to learn of them.
-  if is_published(p_table_id) and exists (
-    select from job_file_batch where job_id = p_job_id and outcome = 'added' and table_name = table_name_of(p_table_id))
-  then
+  if is_published(p_table_id) and has_logged(p_job_id, p_table_id, 'added') then
     perform new_table_snapshot(p_table_id, 'delete_expired_files', 'published_table', p_job_id);
   end if;
   perform refresh_statistics(p_table_id);

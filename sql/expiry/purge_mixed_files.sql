@@ -76,9 +76,7 @@ language plpgsql set plan_cache_mode = force_custom_plan as $$
 begin
   insert into removal (table_id, job_id, path, size_bytes, kind)
   select p_table_id, p_job_id, path, size_bytes, kind from listed_files(p_table_id) where file_id = any (p_file_ids);
-  -- One that never reached the fail-safe is still in the table's directory.
-  update removal set state = case state when 'held' then 'purging' else 'deleting' end
-  where file_id = any (p_file_ids) and state in ('held', 'leaving');
+  perform doom_held_files(p_table_id, array(select removal_id from removal where file_id = any (p_file_ids)));
   perform forget_files(p_file_ids);
 end $$;
 

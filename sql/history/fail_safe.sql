@@ -1,12 +1,21 @@
+create or replace function metastore_private.new_fail_safe_directory(p_job_id bigint) returns text
+language sql as $$
+  select format('.failsafe/%s-%s/', p_job_id, right(gen_random_uuid()::text, 12))
+$$;
+
 -- From here on these files cannot come back.
 create or replace function metastore_private.doom_held_files(p_table_id bigint, p_removal_ids bigint[]) returns void
 language plpgsql set plan_cache_mode = force_custom_plan as $$
 declare
   v_file_ids bigint[];
 begin
+  -- A move that failed may have left a file in both places.
+  insert into removal (table_id, job_id, path, size_bytes, kind)
+  select table_id, job_id, path, size_bytes, kind from removal
+  where table_id = p_table_id and removal_id = any (p_removal_ids) and state = 'leaving';
   with doomed as (
     update removal set state = 'purging'
-    where table_id = p_table_id and removal_id = any (p_removal_ids) and state = 'held' returning file_id)
+    where table_id = p_table_id and removal_id = any (p_removal_ids) and state in ('held', 'leaving') returning file_id)
   select array_agg(file_id) into v_file_ids from doomed where file_id is not null;
   perform forget_files(v_file_ids);
 end $$;
@@ -35,7 +44,8 @@ begin
     perform lock_history();
   end if;
   select array_agg(removal_id) as removal_ids, array_agg(file_id) as file_ids into v_held
-  from removal where table_id = p_table_id and job_id = any (v_trims) and state = 'held';
+  from removal where table_id = p_table_id and job_id = any (v_trims)
+    and (state = 'held' or state = 'leaving' and not is_dry_run(p_job_id));
   if is_dry_run(p_job_id) then
     perform log_removals(p_job_id, p_table_id, v_held.removal_ids, 'would delete', null);
     return;

@@ -4,8 +4,8 @@ language plpgsql as $$
 declare
   v_hold interval := days_setting('fail_safe_days', p_table_id);
 begin
-  insert into metastore_private.trim values (p_table_id, p_job_id,
-    format('.failsafe/%s-%s/', p_job_id, right(gen_random_uuid()::text, 12)), clock_timestamp() + v_hold, v_hold > '0')
+  insert into metastore_private.trim
+  values (p_table_id, p_job_id, new_fail_safe_directory(p_job_id), clock_timestamp() + v_hold, v_hold > '0')
   on conflict do nothing;
   return (select m from metastore_private.trim m where table_id = p_table_id and job_id = p_job_id);
 end $$;

@@ -33,10 +33,25 @@ begin
 end $$;
 
 -- Files that an undo moved, or may have moved, without committing go back to the fail-safe.
-create or replace function metastore_private.give_up_restore(p_job_id bigint, p_table_id bigint) returns void
+-- Returns whether contested ones are left, which must first go through reroute_removals().
+create or replace function metastore_private.give_up_restore(p_job_id bigint, p_table_id bigint, p_contested_too boolean)
+returns boolean
 language sql as $$
-  update metastore_private.removal set state = 'leaving' where table_id = p_table_id and state = 'returning'
+  update metastore_private.removal set state = 'leaving'
+  where table_id = p_table_id and state = 'returning' and (p_contested_too or not is_contested);
+  select exists (select from metastore_private.removal where table_id = p_table_id and state = 'returning');
 $$;
+
+-- Sends files that are back in the table's directory to a new place in the fail-safe. From the old
+-- one a stalled undo could take them out again, or delete them as the last step of its move.
+create or replace function metastore_private.reroute_removals(p_job_id bigint, p_table_id bigint, p_ids bigint[]) returns void
+language plpgsql as $$
+declare
+  v_directory text := new_fail_safe_directory(p_job_id) || (select path from known_table where table_id = p_table_id);
+begin
+  update removal set state = 'leaving', held_key = v_directory || path
+  where table_id = p_table_id and removal_id = any (p_ids) and state = 'returning';
+end $$;
 
 create or replace function metastore_private.commit_restore(p_job_id bigint, p_table_id bigint, p_trimmed_by bigint)
 returns jsonb

@@ -73,7 +73,8 @@ begin
     return;
   end if;
   update removal set is_contested = true
-  where p_cause is not null and state = 'leaving' and table_id in (select table_id from table_lease where job_id = p_job_id);
+  where p_cause is not null and state in ('leaving', 'returning')
+    and table_id in (select table_id from table_lease where job_id = p_job_id);
 
   if v_job.result is not null then
     perform finish_job(p_job_id);

@@ -25,6 +25,15 @@ language sql as $$
   from metastore_private.known_table where table_id = p_table_id
 $$;
 
+-- Whether a file of the table, in its directory or the fail-safe, had this outcome. It goes by the
+-- directory, since the table may be renamed while the job runs.
+create or replace function metastore_private.has_logged(p_job_id bigint, p_table_id bigint, p_outcome text) returns boolean
+language sql stable as $$
+  select exists (
+    select from metastore_private.job_file_batch b, metastore_private.known_table t
+    where b.job_id = p_job_id and b.outcome = p_outcome and t.table_id = p_table_id and strpos(b.base_uri || b.paths[1], t.path) > 0)
+$$;
+
 create or replace function metastore_private.file_totals(p_job_id bigint, p_outcomes text[]) returns jsonb
 language sql stable as $$
   select jsonb_build_object('files', coalesce(sum(files), 0), 'bytes', coalesce(sum(bytes), 0))

@@ -18,7 +18,8 @@ language sql stable as $$
 $$;
 
 -- The next batch, each file checked afresh against the catalog. A refusal says why it must stay.
--- p_scope is 'leftovers', which need no lease, 'outgoing' or 'returning'.
+-- p_scope is 'leftovers', which need no lease, 'outgoing', 'returning', or 'contested' for the returning
+-- files that a lost worker might still move.
 create or replace function metastore_private.next_removals(
   p_job_id bigint, p_table_id bigint, p_scope text, p_after_id bigint, p_limit integer
 ) returns table (id bigint, key text, "moveTo" text, refusal text)
@@ -38,6 +39,7 @@ begin
     where table_id = p_table_id and removal_id > p_after_id and case p_scope
       when 'leftovers' then kind = 'leftover'
       when 'returning' then state = 'returning'
+      when 'contested' then state = 'returning' and is_contested
       else state in ('deleting', 'leaving', 'purging') end
     order by removal_id limit p_limit;
 end $$;

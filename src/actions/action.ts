@@ -2,7 +2,7 @@ import type { Attempt, JobResult } from '../catalog/attempt.js';
 import { MetastoreError } from '../errors.js';
 
 /** Moments at which tests stop, stall or kill a worker. */
-export type NamedPoint = 'started' | 'written' | 'committed' | 'claimed' | 'deleted';
+export type NamedPoint = 'started' | 'prepared' | 'written' | 'committed' | 'claimed' | 'deleted';
 
 export interface Job<Plan = unknown> {
   attempt: Attempt;

@@ -13,7 +13,7 @@ export interface QueuedFile {
 
 /** Files on their way out of where they are. */
 export interface DeletionQueue<File extends QueuedFile = QueuedFile> {
-  batches: AsyncIterable<File[]>;
+  batches: AsyncIterable<File[]> | Iterable<File[]>;
   /** Records that the files have been deleted or moved. */
   settle(files: File[]): Promise<void>;
   /** Lists files in the job's record, and leaves them queued. */
@@ -50,7 +50,7 @@ export function expiredFiles(attempt: Attempt, tableId: number): DeletionQueue {
 }
 
 /** `leftovers` are what jobs wrote and never committed; `outgoing` includes them. */
-export type RemovalScope = 'leftovers' | 'outgoing' | 'returning';
+type RemovalScope = 'leftovers' | 'outgoing' | 'returning';
 
 export function removals(
   attempt: Attempt,
@@ -76,5 +76,17 @@ export function removals(
         [MOVE_TARGET_TAKEN, settle],
       ]),
     }),
+  };
+}
+
+/** The files that a lost undo might still move. Each finishes its move, and then leaves for a new place. */
+export function contestedReturns(attempt: Attempt, tableId: number): DeletionQueue {
+  return {
+    batches: pagesOf((afterId, size) =>
+      attempt.step.rows('next_removals', tableId, 'contested', afterId, size),
+    ),
+    settle: (files) => attempt.record.value('reroute_removals', tableId, idsOf(files)),
+    // One that cannot come back keeps its old place, and is reported if it cannot get there either.
+    log: () => Promise.resolve(),
   };
 }

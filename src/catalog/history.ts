@@ -32,8 +32,13 @@ export function claimRestore(attempt: Attempt, tableId: number, trimmedBy: numbe
   return attempt.step.value('claim_restore', tableId, trimmedBy);
 }
 
-export function giveUpRestore(attempt: Attempt, tableId: number): Promise<void> {
-  return attempt.record.value('give_up_restore', tableId);
+/** Returns whether contested files are left. */
+export function giveUpRestore(
+  attempt: Attempt,
+  tableId: number,
+  { contestedToo = false } = {},
+): Promise<boolean> {
+  return attempt.record.value('give_up_restore', tableId, contestedToo);
 }
 
 export function commitRestore(attempt: Attempt, tableId: number, trimmedBy: number): Promise<JobResult> {

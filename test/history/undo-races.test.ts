@@ -131,6 +131,31 @@ test('a stalled worker that wakes after an undo moves no file', async () => {
   expect(await lake.heldKeys()).toEqual([]);
 });
 
+test('a stalled undo that wakes after it was cancelled takes no file out of the fail-safe', async () => {
+  const { table, old } = await lake.tableWithHistory();
+  const trim = await lake.finish('vacuum_table($1, 0)', [table]);
+  const hold = await lake.worker.holdAt('claimed');
+  const undo = await lake.call('undo($1)', [trim]);
+  await hold.reached;
+  const stalled = lake.worker;
+  stalled.freeze();
+  await lake.call('cancel_job($1)', [undo]);
+  await lake.declareWorkersDead();
+  lake.worker = await lake.startWorker();
+  await expect(lake.call('wait($1)', [undo])).rejects.toMatchObject({ code: '55000' });
+  await lake.run('cleanup()');
+
+  const released = hold.release();
+  stalled.thaw();
+  await released;
+  await stalled.stop();
+  expect(await lake.storedKeys(table)).toEqual(await lake.snapshotKeys(table));
+  expect(await lake.heldKeys()).toHaveLength(1);
+  await lake.run('undo($1)', [trim]);
+  expect(await lake.ids(table, old)).toEqual([1, 2]);
+  expect(await lake.heldKeys()).toEqual([]);
+});
+
 test('a due file that could not be deleted is tried again unasked', async () => {
   const { table } = await lake.tableWithHistory();
   await lake.run('vacuum_table($1, 0)', [table]);

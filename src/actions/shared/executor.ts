@@ -1,4 +1,9 @@
-import { removals, type DeletionQueue, type QueuedFile } from '../../catalog/deletion-queues.js';
+import {
+  contestedReturns,
+  removals,
+  type DeletionQueue,
+  type QueuedFile,
+} from '../../catalog/deletion-queues.js';
 import { giveUpRestore } from '../../catalog/history.js';
 import type { Outcome } from '../../catalog/jobs.js';
 import { groupBy } from '../../collections.js';
@@ -58,7 +63,10 @@ export async function execute<File extends QueuedFile>(
 
 /** Deletes, or moves to the fail-safe, all that is queued for a leased table, whichever job queued it. */
 export async function drainRemovals(job: Job, table: OpenTable, limit?: number): Promise<void> {
-  if (!job.isDryRun) await giveUpRestore(job.attempt, table.id);
+  if (!job.isDryRun && (await giveUpRestore(job.attempt, table.id))) {
+    await execute(job, placeOf(table), contestedReturns(job.attempt, table.id));
+    await giveUpRestore(job.attempt, table.id, { contestedToo: true });
+  }
   await execute(job, placeOf(table), removals(job.attempt, table.id, 'outgoing', limit));
 }
 

@@ -1,5 +1,7 @@
+import { Interruption } from '../../catalog/attempt.js';
 import { removals } from '../../catalog/deletion-queues.js';
 import { abandonWrites, deadIntents, dropIntent, type WriteIntent } from '../../catalog/intents.js';
+import { isRunning } from '../../catalog/sweeps.js';
 import type { Job } from '../action.js';
 import { execute, placeOf } from './executor.js';
 import { openTable, type OpenTable } from './open-table.js';
@@ -10,6 +12,21 @@ export async function discardOwnLeftovers(job: Job, only?: WriteIntent): Promise
   for (const intent of await abandonWrites(job.attempt, only)) {
     await discard(job, await openTable(job, intent.tableId), intent, {});
   }
+}
+
+/**
+ * A stalled worker can upload after its directory was cleared away and forgotten. Nothing else would
+ * know of those files, and their rows would outlive an expiry. No attempt can commit them.
+ */
+export async function discardIfLost(job: Job, table: OpenTable, keys: string[]): Promise<void> {
+  if (await isRunning(job.attempt, job.attempt)) return;
+  const unrecorded = (): Promise<void> => Promise.resolve();
+  await execute(job, placeOf(table), {
+    batches: [keys.map((key, id) => ({ id, key, refusal: null }))],
+    settle: unrecorded,
+    log: unrecorded,
+  });
+  throw new Interruption('the job was taken over while it stored files');
 }
 
 /** Deletes what dead jobs wrote to a table. It was never committed, so it skips the fail-safe. */

@@ -8,6 +8,7 @@ import { MetastoreError, SqlState } from '../../errors.js';
 import { partitionDirectory } from '../../parquet/partition-path.js';
 import type { Job } from '../action.js';
 import { stampBeforeWriting } from './guarded-storage.js';
+import { discardIfLost } from './leftovers.js';
 import type { OpenTable } from './open-table.js';
 
 /** Puts new files into a table's directory, under an intent that one commit later turns into rows. */
@@ -35,9 +36,17 @@ export class TableWriter {
   async upload(files: NewFile[]): Promise<string[]> {
     const { storage, directory } = this.table;
     const named = files.map((file) => ({ localPath: file.localPath, path: this.newPath(file) }));
-    await storage.files.uploadMany(
-      named.map(({ localPath, path }) => ({ localPath, key: directory + path })),
-    );
+    const uploads = named.map(({ localPath, path }) => ({ localPath, key: directory + path }));
+    await this.job.reach('prepared');
+    try {
+      await storage.files.uploadMany(uploads);
+    } finally {
+      await discardIfLost(
+        this.job,
+        this.table,
+        uploads.map(({ key }) => key),
+      );
+    }
     await Promise.all(files.filter((file) => existsSync(file.localPath)).map((file) => rm(file.localPath)));
     await this.checkFreeSpace();
     return named.map(({ path }) => path);
