@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BYSTANDERS } from './tables.js';
 
-const POINTS = ['started', 'written', 'written', 'committed', 'claimed', 'deleted'];
+const POINTS = ['started', 'prepared', 'written', 'written', 'committed', 'claimed', 'deleted'];
 const COMMITS = [/commit_/, /commit_/, /settle_|claim_|trim_history/, /finish_job|start_job|declare_write/];
 const PATIENCE_MS = 2500;
 
