@@ -76,8 +76,9 @@ async function run(options: Options, command: Command): Promise<void> {
   const { once, concurrency, httpPort: port, httpHost: host } = options;
   const views = viewOptions(options, command);
   if (port === undefined && host) command.error('error: --http-host needs --http-port');
-  const { createLogger } = await import('../../log.js');
+  const { captureConsole, createLogger } = await import('../../log.js');
   const shared = { connectionString: connectionString(), logger: createLogger(options.logLevel) };
+  captureConsole(shared.logger);
   const signal = stopSignal((message) => shared.logger.info(message));
   await checkCatalog();
   const { startWorker } = await import('../../worker/worker.js');
