@@ -8,12 +8,11 @@ import type { Layout } from '../model.js';
 import { findRows } from '../parquet/deletes/find-rows.js';
 import type { Engine } from '../parquet/engine.js';
 import { asEvaluationError } from '../query/predicate/evaluation-error.js';
-import { translatePredicate } from '../query/predicate/translate-predicate.js';
 import { tableIdOf, type Action } from './action.js';
 import { checkRowCount } from './rewrite/checks.js';
-import type { PredicateLocale } from './rewrite/partition-chooser.js';
 import { readInputs } from './rewrite/read-inputs.js';
 import { openLiveTable, uriOf, type OpenTable } from './shared/open-table.js';
+import { translateForJob, type PredicateLocale } from './shared/predicate.js';
 import { withEngine } from './shared/scratch.js';
 import { TableWriter } from './shared/table-writer.js';
 
@@ -40,7 +39,7 @@ interface Deletion {
 export const deleteFrom: Action<PredicateLocale & { predicate: string }> = async (job) => {
   const { attempt, plan } = job;
   const table = await openLiveTable(job, tableIdOf(job));
-  const predicate = await translatePredicate(plan.predicate, table.columns, { ...plan, db: attempt.db });
+  const predicate = await translateForJob(job, plan.predicate, table.columns);
   const inputs = await Inputs.list(attempt, table.id, 'data', predicate.filter);
   const deletion: Deletion = {
     table,

@@ -7,10 +7,11 @@ import { compactFiles } from '../parquet/rewrite/compact.js';
 import { parseSortOrder } from '../parquet/rewrite/sort-order.js';
 import { tableIdOf, type Action } from './action.js';
 import { checkRowCount } from './rewrite/checks.js';
-import { withPartitionChooser, type PredicateLocale } from './rewrite/partition-chooser.js';
+import { withPartitionChooser } from './rewrite/partition-chooser.js';
 import { readInputs } from './rewrite/read-inputs.js';
 import { runRewrite } from './rewrite/run-rewrite.js';
 import { leaseTable, openLiveTable } from './shared/open-table.js';
+import type { PredicateLocale } from './shared/predicate.js';
 
 interface Plan extends PredicateLocale {
   options: RewriteOptions;

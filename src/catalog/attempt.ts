@@ -30,7 +30,7 @@ class Calls {
     try {
       return await this.run<Row>(name, values);
     } catch (error) {
-      throw classify(error);
+      throw classifyFailure(error);
     }
   }
 
@@ -43,7 +43,8 @@ class Calls {
   }
 }
 
-function classify(error: unknown): Error {
+/** For an error from a query: an interruption if running the job again may help. */
+export function classifyFailure(error: unknown): Error {
   if (error instanceof Interruption) return error;
   const state = sqlStateOf(error);
   const message = messageOf(error);

@@ -4,16 +4,10 @@ import { MetastoreError, SqlState } from '../../errors.js';
 import { toDuckDb } from '../../parquet/duckdb-types.js';
 import { quoteName, quoteText } from '../../parquet/sql-text.js';
 import { asEvaluationError } from '../../query/predicate/evaluation-error.js';
-import { translatePredicate } from '../../query/predicate/translate-predicate.js';
 import type { Job } from '../action.js';
 import type { OpenTable } from '../shared/open-table.js';
+import { translateForJob, type PredicateLocale } from '../shared/predicate.js';
 import { withEngine } from '../shared/scratch.js';
-
-/** The caller's settings that a predicate's meaning depends on. */
-export interface PredicateLocale {
-  timeZone: string;
-  dateStyle: string;
-}
 
 type Chooser = (partitionFiles: FileDescriptor[]) => Promise<boolean>;
 
@@ -25,12 +19,7 @@ export async function withPartitionChooser<Result>(
   work: (isChosen?: Chooser) => Promise<Result>,
 ): Promise<Result> {
   if (where === undefined) return work();
-  const { timeZone, dateStyle } = job.plan;
-  const predicate = await translatePredicate(where, table.columns, {
-    db: job.attempt.db,
-    timeZone,
-    dateStyle,
-  });
+  const predicate = await translateForJob(job, where, table.columns);
   const other = predicate.columns.find((column) => !table.partitionFieldIds.includes(column.fieldId));
   if (other) {
     throw new MetastoreError(SqlState.badArgument, 'where_clause may use only partition columns', {
