@@ -73,10 +73,14 @@ language plpgsql set enable_seqscan = off set jit = off as $$
 declare
   v_files record;
 begin
-  select array_agg(s.path) as paths, array_agg(f.file_size_bytes) as sizes into v_files
-  from pga_files_scheduled_for_deletion s
-  left join (select * from pga_data_file where data_file_id = any (p_ids)) f using (data_file_id)
-  where s.table_id = p_table_id and s.data_file_id = any (p_ids);
+  if p_outcome = 'failed' then
+    -- A refused row may have another path than its data file, or no data file.
+    select array_agg(s.path) as paths, array_agg(f.file_size_bytes) as sizes into v_files
+    from pga_files_scheduled_for_deletion s left join pga_data_file f using (data_file_id)
+    where s.table_id = p_table_id and s.data_file_id = any (p_ids);
+  else
+    select array_agg(path) as paths, array_agg(file_size_bytes) as sizes into v_files from pga_data_file where data_file_id = any (p_ids);
+  end if;
   perform log_table_files(p_job_id, p_table_id, p_outcome, p_detail, v_files.paths, v_files.sizes);
 end $$;
 

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { utimes } from 'node:fs/promises';
 import { openTables, referencedKeys } from './checks.js';
 import { replayJobs } from './model.js';
 
@@ -24,6 +25,7 @@ export async function checkFinalVacuum(rig) {
     `select metastore.remove_table(table_name) from metastore.table_health where table_name like 'scratch.%'`,
   );
   await rig.run(`vacuum_drop_table('scratch', 0)`);
+  await ageDrafts(rig.roots.disk);
   await rig.run('cleanup()');
   for (const { name } of await openTables(rig)) await rig.run('vacuum_table($1, 0)', [name]);
   await rig.run('empty_fail_safe()');
@@ -33,4 +35,10 @@ export async function checkFinalVacuum(rig) {
     const strays = (await root.keys()).filter((key) => !referenced.has(key));
     assert.deepEqual(strays, [], `unreferenced files are left on ${storage}: ${strays}`);
   }
+}
+
+/** A marker's draft has no owner, so cleanup() takes it for a running job's until it is an hour old. */
+async function ageDrafts(root) {
+  for (const key of await root.keys('.'))
+    if (/^[^/]+\.tmp$/.test(key)) await utimes(new URL(root.uri + key), 0, 0);
 }

@@ -1,4 +1,4 @@
-// Usage: npm run soak -- [--seed N] [--faults N] [--without fence|reference-check]
+// Usage: npm run soak -- [--seed N] [--faults N] [--sabotage]
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
@@ -8,7 +8,7 @@ import { FAULTS } from './faults.js';
 import { checkFinalVacuum } from './final-vacuum.js';
 import { seededRandom } from './random.js';
 import { startRig } from './rig.js';
-import { sabotage, SABOTAGES } from './sabotage.js';
+import { removeReferenceCheck } from './sabotage.js';
 import { createTables, TABLES } from './tables.js';
 
 const CLIENTS = 4;
@@ -19,14 +19,12 @@ const { values: options } = parseArgs({
   options: {
     seed: { type: 'string', default: '1' },
     faults: { type: 'string', default: '200' },
-    without: { type: 'string' },
+    sabotage: { type: 'boolean' },
   },
 });
 const faultCount = Number(options.faults);
-if (!(faultCount > 0) || (options.without && !Object.hasOwn(SABOTAGES, options.without))) {
-  console.error(
-    `--faults takes a number above 0, and --without one of: ${Object.keys(SABOTAGES).join(', ')}`,
-  );
+if (!(faultCount > 0)) {
+  console.error('--faults takes a number above 0');
   process.exit(2);
 }
 
@@ -42,7 +40,7 @@ for (const signal of ['SIGINT', 'SIGTERM']) {
 if (!rig.disk) console.warn('NOT FILLING THE DISK: only root can mount a small one.');
 try {
   await createTables(rig);
-  if (options.without) await sabotage(rig, options.without);
+  if (options.sabotage) await removeReferenceCheck(rig);
   for (let round = 1; tally.faults.length < faultCount; round++) {
     await runRound(round, Math.min(round * FAULTS_PER_ROUND, faultCount));
     await settle();

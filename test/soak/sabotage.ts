@@ -1,17 +1,11 @@
 import assert from 'node:assert/strict';
 
-/** Takes a safety step out of the installed catalog, to show that the checks would notice its absence. */
-export const SABOTAGES = {
-  fence: [['hold_job', 'if not found then', 'if false then']],
-  'reference-check': [['next_removals', 'and is_referenced(table_id, path)', 'and false']],
-};
-
-export async function sabotage(rig, name) {
-  for (const [routine, step, without] of SABOTAGES[name]) {
-    const [definition] = await rig.column('select pg_get_functiondef($1::regproc)', [
-      `metastore_private.${routine}`,
-    ]);
-    assert(definition.includes(step), `${routine} no longer has "${step}"`);
-    await rig.rows(definition.replace(step, without));
-  }
+/** Takes the executor's second look at each file out of the installed catalog, to show that the checks notice. */
+export async function removeReferenceCheck(rig) {
+  const check = 'and is_referenced(table_id, path)';
+  const [definition] = await rig.column(
+    `select pg_get_functiondef('metastore_private.next_removals'::regproc)`,
+  );
+  assert(definition.includes(check), `next_removals no longer has "${check}"`);
+  await rig.rows(definition.replace(check, 'and false'));
 }

@@ -10,6 +10,8 @@ export async function startWorkerProcess(url, env = {}, options = {}) {
     env: { ...process.env, UV_THREADPOOL_SIZE: '16', ...env, DATABASE_URL: url },
     execArgv: [],
   });
+  // Each hold that is never reached leaves a listener.
+  child.setMaxListeners(0);
   const exited = once(child, 'exit').then(([code]) => code);
   const message = (matches) =>
     new Promise((resolve) => {
