@@ -10,7 +10,7 @@ declare
   c_for_anyone constant text[] :=
     '{add_files, cancel_job, copy_table, create_view, files, job_files, mgrant, mrevoke, pgpro_build, wait}';
   -- Views call these as their reader. They show nothing that the views do not.
-  c_for_readers constant text[] := '{display_name, health_of, is_load, quoted_name, setting_definitions}';
+  c_for_readers constant text[] := '{display_name, health_of, is_load, is_visible_at, quoted_name, setting_definitions}';
   v_name text;
 begin
   for v_name in

@@ -91,7 +91,8 @@ describe('options', () => {
     expect(picked).toMatchObject({ rewritten_data_files_count: 4, added_data_files_count: 2 });
     const regions = await Promise.all(
       (await lake.snapshotKeys(table)).map(
-        async (key) => `${key.split('/').at(-2)}: ${(await lake.rowsOf([key])).map((row) => row.id)}`,
+        async (key) =>
+          `${key.split('/').at(-2)}: ${(await lake.rowsOf([key])).map((row) => row.id).sort((a, b) => a - b)}`,
       ),
     );
     expect(regions.sort()).toEqual([
