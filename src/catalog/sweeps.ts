@@ -1,4 +1,5 @@
 import type { Attempt } from './attempt.js';
+import { pagesAfter } from './pages.js';
 
 /** Only an `orphan` gets the fail-safe. */
 export type SweepKind = 'orphan' | 'leftover' | 'dropped';
@@ -50,19 +51,6 @@ export function uploadIsDead(attempt: Attempt, storageId: number, key: string): 
 }
 
 /** Every data and delete file that the catalog lists for a table. */
-export async function* listedFiles(
-  attempt: Attempt,
-  tableId: number,
-): AsyncGenerator<(ListedFile & { crc32: number })[]> {
-  for (let afterPath = ''; ;) {
-    const files = await attempt.step.rows<ListedFile & { crc32: number }>(
-      'next_listed_files',
-      tableId,
-      afterPath,
-    );
-    const last = files.at(-1);
-    if (!last) return;
-    yield files;
-    afterPath = last.path;
-  }
+export function listedFiles(attempt: Attempt, tableId: number): AsyncGenerator<ListedFile[]> {
+  return pagesAfter<ListedFile>((last) => attempt.step.rows('next_listed_files', tableId, last?.path ?? ''));
 }

@@ -1,5 +1,6 @@
 import type { ColumnStatistics } from '../model.js';
 import type { Attempt } from './attempt.js';
+import { pagesAfter } from './pages.js';
 import type { ListedFile } from './sweeps.js';
 
 export interface RecordedFile extends ListedFile {
@@ -13,33 +14,21 @@ export function tablesToVerify(attempt: Attempt): Promise<number[]> {
   return attempt.step.values('tables_to_verify');
 }
 
-export async function* filesToVerify(
+export function filesToVerify(
   attempt: Attempt,
   tableId: number,
   isDeep: boolean,
 ): AsyncGenerator<RecordedFile[]> {
-  for (let afterPath = ''; ;) {
-    const files = await attempt.step.values<RecordedFile>('next_files_to_verify', tableId, afterPath, isDeep);
-    const last = files.at(-1);
-    if (!last) return;
-    yield files;
-    afterPath = last.path;
-  }
+  return pagesAfter<RecordedFile>((last) =>
+    attempt.step.values('next_files_to_verify', tableId, last?.path ?? '', isDeep),
+  );
 }
 
 /** The table's files in the fail-safe. Their paths are below the storage's root. */
-export async function* heldFilesToVerify(attempt: Attempt, tableId: number): AsyncGenerator<RecordedFile[]> {
-  for (let afterId = 0; ;) {
-    const files = await attempt.step.rows<RecordedFile & { id: number }>(
-      'next_held_files_to_verify',
-      tableId,
-      afterId,
-    );
-    const last = files.at(-1);
-    if (!last) return;
-    yield files;
-    afterId = last.id;
-  }
+export function heldFilesToVerify(attempt: Attempt, tableId: number): AsyncGenerator<RecordedFile[]> {
+  return pagesAfter<RecordedFile & { id: number }>((last) =>
+    attempt.step.rows('next_held_files_to_verify', tableId, last?.id ?? 0),
+  );
 }
 
 /** Each difference, in words. */
